@@ -1,0 +1,101 @@
+"""A `Code` on disk: `code.json`, and a sampled corpus."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from zla_env.checks import InputError, real, whole
+from zla_env.code import Code
+from zla_env.files import PathLike, atomic, read_text, write_text
+
+FORMAT = 1
+
+
+def save_code(code: Code, path: PathLike) -> None:
+    """Write `code.json`, with one entry a line."""
+    head = {"format": FORMAT, "vocab_size": code.vocab_size, "max_len": code.max_len}
+    if code.max_len is None:
+        del head["max_len"]
+    lines = []
+    for i, probability in enumerate(code.probabilities.tolist()):
+        entry = {"input": i, "probability": probability, "message": code.message(i)}
+        if code.guesses is not None:
+            entry["guess"] = int(code.guesses[i])
+        if code.labels is not None:
+            entry["label"] = code.labels[i]
+        lines.append(json.dumps(entry, ensure_ascii=False))
+    opening = json.dumps({**head, "eos": code.eos})[:-1]
+    write_text(path, opening + ', "entries": [\n' + ",\n".join(lines) + "\n]}\n")
+
+
+def load_code(path: PathLike) -> Code:
+    """Read `code.json`."""
+    return parse_code(read_text(path), str(path))
+
+
+def parse_code(text: str, source: str) -> Code:
+    try:
+        return _build(json.loads(text))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{source}, line {error.lineno}: not valid JSON: {error.msg}") from error
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error
+
+
+def _build(data: Any) -> Code:
+    entries = data.get("entries") if isinstance(data, dict) else None
+    if not isinstance(entries, list) or not entries:
+        raise InputError('this is not a code file: it has no "entries"')
+    if data.get("format") != FORMAT:
+        raise InputError(f"this release reads format {FORMAT}, not {data.get('format')!r}")
+    eos = data.get("eos", True)
+    if not isinstance(eos, bool):
+        raise InputError(f'"eos" must be true or false, not {eos!r}')
+    optional = [key for key in ("guess", "label") if any(key in _entry(e) for e in entries)]
+    ordered: list[Any] = [None] * len(entries)
+    for place, entry in enumerate(entries, 1):
+        try:
+            number = _check_entry(_entry(entry), optional, len(entries))
+            if ordered[number] is not None:
+                raise InputError(f"input {number} comes twice")
+        except InputError as error:
+            raise InputError(f"entry {place}: {error}") from error
+        ordered[number] = entry
+    columns = {key: [e[key] for e in ordered] for key in ("message", "probability", *optional)}
+    return Code(
+        columns["message"],
+        columns["probability"],
+        data.get("vocab_size"),
+        data.get("max_len"),
+        eos,
+        columns.get("guess"),
+        columns.get("label"),
+    )
+
+
+def _entry(entry: Any) -> dict[str, Any]:
+    return entry if isinstance(entry, dict) else {}
+
+
+def _check_entry(entry: dict[str, Any], optional: list[str], count: int) -> int:
+    """Return the entry's input."""
+    for key in ("input", "probability", "message", *optional):
+        if entry.get(key) is None:
+            raise InputError(f'"{key}" is missing')
+    message = entry["message"]
+    if not isinstance(message, list) or not set(map(type, message)) <= {int}:
+        raise InputError(f'"message" must be a list of whole numbers, not {message!r}')
+    if 0 in message and any(message[message.index(0) :]):
+        raise InputError(f"symbol 0 is eos, but the message goes on after it: {message}")
+    real("probability", entry["probability"])
+    return whole("input", entry["input"], 0, count - 1)
+
+
+def save_corpus(code: Code, path: PathLike, size: int = 100_000, seed: int = 0) -> None:
+    """Write `size` messages drawn by frequency, as one JSON array of integers a line."""
+    rng = np.random.default_rng(whole("seed", seed, 0))
+    drawn = rng.choice(len(code), whole("size", size, 1, 10**8), p=code.probabilities)
+    lines = [f"{code.message(i)}\n".encode() for i in range(len(code))]
+    with atomic(path) as file:
+        file.writelines(lines[i] for i in drawn)
