@@ -1,0 +1,70 @@
+"""Stable-Baselines3 models as partners: whole batches, played greedily or by sampling."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from zla_agents.talk import sample
+from zla_env.checks import Ints, indices
+from zla_env.game import EOS, Game
+
+
+class _Policy:
+    """`model` is a PPO, A2C, DQN or RecurrentPPO model, or its policy.
+
+    With `greedy=False` an actor-critic policy samples, from the `rng` that it is handed. A
+    Q-network has no distribution, so it is always greedy.
+    """
+
+    def __init__(self, model: Any, game: Game, greedy: bool = True) -> None:
+        self.policy = getattr(model, "policy", model)
+        self.game, self.greedy = replace(game, noise=0.0), greedy
+
+    @torch.no_grad()
+    def _scores(self, seen: Ints, memory: Any) -> tuple[Tensor, Any]:
+        """Logits or Q-values, and the recurrent state after this step."""
+        policy = self.policy
+        observations = torch.as_tensor(seen, device=policy.device)
+        if hasattr(policy, "q_net"):
+            return policy.q_net(observations), None
+        if not hasattr(policy, "lstm_actor"):
+            return policy.get_distribution(observations).distribution.logits, None
+        starts = torch.zeros(len(seen), device=policy.device)
+        if memory is None:
+            layers, _, hidden = policy.lstm_hidden_state_shape
+            memory = (starts.new_zeros(layers, len(seen), hidden),) * 2
+        chances, memory = policy.get_distribution(observations, memory, starts)
+        return chances.distribution.logits, memory
+
+    def _choose(self, scores: Tensor, rng: np.random.Generator | None) -> Ints:
+        if self.greedy or rng is None or hasattr(self.policy, "q_net"):
+            return scores.argmax(1).cpu().numpy()
+        chances = torch.as_tensor(rng.random(len(scores))).to(scores)
+        return sample(scores.softmax(1), chances).cpu().numpy()
+
+
+class PolicySpeaker(_Policy):
+    def speak(self, inputs: ArrayLike, rng: np.random.Generator | None = None) -> Ints:
+        game = self.game
+        given = indices("inputs", inputs, game.n_inputs)
+        seen = np.full((len(given), game.max_len + 1), EOS)  # the input, then the message
+        seen[:, 0] = given
+        lengths, talking, memory = np.ones(len(given), np.int64), np.ones(len(given), bool), None
+        for position in range(1, game.max_len):
+            scores, memory = self._scores(seen[:, :-1], memory)
+            seen[:, position], lengths, talking = game.advance(
+                self._choose(scores, rng), lengths, talking
+            )
+            if not talking.any():
+                break
+        return seen[:, 1:].copy()
+
+
+class PolicyListener(_Policy):
+    def listen(self, messages: ArrayLike, rng: np.random.Generator | None = None) -> Ints:
+        heard = indices("messages", messages, self.game.vocab_size)
+        return self._choose(self._scores(heard.copy(), None)[0], rng)

@@ -1,0 +1,204 @@
+"""The paper's Figures 1 to 5, and learning curves. Each function returns a matplotlib figure."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from zla_analysis.plotting import REFERENCE_COLOURS, band, by_rank, colour, legend, panels, plain
+from zla_analysis.reference import LANGUAGES, game_of, monkey_code, monkey_lengths, natural_code
+from zla_analysis.results import Result, Setting
+from zla_analysis.statistics import optimal_like
+from zla_analysis.symbols import bigrams, control_bigrams, unigrams
+from zla_env.checks import Floats
+from zla_env.code import Code
+from zla_env.game import Game
+
+Shown = Code | Sequence[Setting]
+"""One code, or the settings that `group` makes of results."""
+
+MONKEYS = 25
+WORDS = 1000
+SMOOTH = 10
+HIDDEN_SIZES = (100, 250, 500)
+
+_language = lru_cache(maxsize=16)(natural_code)
+
+
+def _settings(shown: Shown) -> Sequence[Setting]:
+    return [Setting("code", [Result("code", shown)])] if isinstance(shown, Code) else shown
+
+
+def _name(setting: Setting) -> str:
+    if setting.results[0].code.guesses is None:
+        return plain(setting.label)
+    return plain(f"{setting.label} ({setting.tally})")
+
+
+def by_game(settings: Sequence[Setting]) -> list[list[Setting]]:
+    """Settings that share their reference codes."""
+    games: dict[tuple[Game, bool], list[Setting]] = {}
+    for setting in settings:
+        games.setdefault((game_of(setting.codes[0]), setting.codes[0].eos), []).append(setting)
+    return list(games.values())
+
+
+def _title(game: Game) -> str:
+    uniform = "" if np.ptp(game.probabilities) else " uniform"
+    return f"{game.n_inputs:,}{uniform} inputs, vocab {game.vocab_size}, max_len {game.max_len}"
+
+
+def _reference(axes: Axes, curves: Floats, name: str, label: str = "", smooth: int = 1) -> None:
+    band(axes, curves, smooth, color=REFERENCE_COLOURS[name], label=label or name, zorder=1.5)
+
+
+def _monkeys(axes: Axes, game: Game) -> None:
+    if game.n_messages >= game.n_inputs:
+        rng, order = np.random.default_rng(0), np.argsort(-game.probabilities, kind="stable")
+        lengths = np.array([monkey_lengths(game, rng)[order] for _ in range(MONKEYS)], np.float64)
+        _reference(axes, lengths, "monkey typing", smooth=SMOOTH)
+
+
+def _lengths_panel(axes: Axes, code: Code, languages: bool) -> None:
+    """The reference codes for `code`. A word gets one more symbol where the code counts eos."""
+    if best := optimal_like(code):
+        _reference(axes, by_rank([best]), "optimal")
+    if code.eos:
+        _monkeys(axes, game_of(code))
+    for key, name in LANGUAGES.items() if languages else ():
+        lengths = by_rank([_language(key, min(len(code), WORDS))]) + code.eos
+        _reference(axes, lengths, name, f"{name} (+ eos)" if code.eos else name, SMOOTH)
+    title = _title(game_of(code)) if code.eos else f"{len(code):,} words"
+    unit = "length, eos included" if code.eos else "length in characters"
+    axes.set(xlabel="input's rank by frequency", ylabel=unit, title=title)
+
+
+def _length_by_rank(settings: Sequence[Setting], languages: bool) -> Figure:
+    games = by_game(settings)
+    figure, all_axes = panels(len(games))
+    for axes, members in zip(all_axes, games, strict=True):
+        for setting in members:
+            style = {"color": colour(settings.index(setting)), "label": _name(setting)}
+            smooth = 1 if setting.codes[0].eos else SMOOTH
+            band(axes, by_rank(setting.codes), smooth, **style)
+        _lengths_panel(axes, members[0].codes[0], languages)
+        axes.set_ylim(bottom=0)
+    legend(figure)
+    return figure
+
+
+def figure1(shown: Shown) -> Figure:
+    """Length by rank beside the reference codes, with a panel for each game."""
+    return _length_by_rank(_settings(shown), languages=True)
+
+
+def figure2(games: Game | Sequence[Game], speakers: int = 30) -> Figure:
+    """Untrained speakers beside monkey typing: `speakers` at each of three hidden sizes.
+
+    A game with more than 1000 inputs is cut to its 1000 most frequent.
+    """
+    from zla_analysis.probes import SAMPLE, untrained_speaker_code
+
+    games = [games] if isinstance(games, Game) else games
+    figure, all_axes = panels(len(games), columns=3)
+    for axes, game in zip(all_axes, games, strict=True):
+        top = np.sort(game.probabilities)[::-1][:SAMPLE]
+        game = replace(game, n_inputs=len(top), distribution=top)
+        for unique in (False, True) if game.n_messages >= game.n_inputs else (False,):
+            sizes = enumerate(np.repeat(HIDDEN_SIZES, speakers).tolist())
+            codes = (untrained_speaker_code(game, size, unique, seed) for seed, size in sizes)
+            label = "untrained speakers" + ", unique messages" * unique
+            band(axes, by_rank(codes), SMOOTH, color=colour(unique), label=label)
+        _monkeys(axes, game)
+        axes.set(xlabel="input's rank by frequency", ylabel="length", title=_title(game))
+        axes.set_ylim(bottom=0)
+    legend(figure)
+    return figure
+
+
+def distances(settings: Sequence[Setting], listeners: int = 50) -> dict[str, Floats]:
+    """For settings of one game and their reference codes: each untrained listener's mean
+    distance between messages."""
+    from zla_analysis.probes import listener_distances
+
+    first = settings[0].codes[0]
+    codes = {setting.label: setting.codes for setting in settings}
+    if best := optimal_like(first):
+        codes["optimal"] = [best]
+        if first.eos:
+            codes["monkey typing"] = [monkey_code(game_of(first))]
+    codes |= {name: [_language(key, min(len(first), WORDS))] for key, name in LANGUAGES.items()}
+    return {  # the listeners take a setting's runs in turn
+        name: np.concatenate(
+            [listener_distances(own[n % len(own)], 1, seed=n) for n in range(listeners)]
+        )
+        for name, own in codes.items()
+    }
+
+
+def figure3(shown: Shown, listeners: int = 50) -> Figure:
+    """How far apart untrained listeners keep each code's messages."""
+    games = by_game(_settings(shown))
+    figure, all_axes = panels(len(games), height=2.4 + 0.2 * max(map(len, games)))
+    for axes, members in zip(all_axes, games, strict=True):
+        found = distances(members, listeners)
+        for row, (name, values) in enumerate(found.items()):
+            shade = REFERENCE_COLOURS.get(name, colour(0))
+            axes.errorbar(values.mean(), row, xerr=values.std(), fmt="o", color=shade, capsize=3)
+        axes.set_yticks(range(len(found)), map(plain, found))
+        axes.invert_yaxis()
+        axes.set(xlabel="mean L2 distance", title=_title(game_of(members[0].codes[0])))
+    return figure
+
+
+def figure4(shown: Shown) -> Figure:
+    """Length by rank with and without a length cost: Figure 1 without the languages."""
+    return _length_by_rank(_settings(shown), languages=False)
+
+
+def _top(shares: Sequence[Floats], count: int) -> Floats:
+    return np.array([np.pad(row[:count], (0, max(0, count - len(row)))) for row in shares])
+
+
+def figure5(shown: Shown) -> Figure:
+    """The 30 commonest unigrams and 50 commonest bigrams, beside controls, English and Arabic."""
+    settings = _settings(shown)
+    figure, (left, right) = panels(2)
+    for number, setting in enumerate(settings):
+        codes, shade = setting.codes, colour(number)
+        band(left, _top([unigrams(c).shares for c in codes], 30), color=shade, label=_name(setting))
+        band(right, _top([bigrams(c).shares for c in codes], 50), color=shade)
+        controls = [grams.shares for code in codes for grams in control_bigrams(code)]
+        band(right, _top(controls, 50), color=shade, linestyle=":")
+    right.plot([], [], ":", color="black", label="matched controls")
+    for key in ("en", "ar"):
+        words = _language(key, WORDS)
+        _reference(left, _top([unigrams(words).shares], 30), LANGUAGES[key])
+        _reference(right, _top([bigrams(words).shares], 50), LANGUAGES[key])
+    left.set(xlabel="unigram's rank", ylabel="share", ylim=(0, None))
+    right.set(xlabel="bigram's rank", ylim=(0, None))
+    legend(figure)
+    return figure
+
+
+def learning_curves(settings: Sequence[Setting]) -> Figure:
+    """Accuracy against rounds and against seconds, and length against rounds, for every run."""
+    figure, all_axes = panels(3, columns=3, height=3.0)
+    figure.set_figwidth(11)
+    views = (
+        ("episodes", "accuracy_uniform", "rounds", "accuracy, each input once"),
+        ("seconds", "accuracy_uniform", "seconds", "accuracy, each input once"),
+        ("episodes", "mean_length_weighted", "rounds", "mean length, by frequency"),
+    )
+    for axes, (x, y, x_label, y_label) in zip(all_axes, views, strict=True):
+        for number, setting in enumerate(settings):
+            for rows in (result.history for result in setting.results if result.history):
+                points = [row[x] for row in rows], [row[y] for row in rows]
+                axes.plot(*points, color=colour(number), linewidth=1.2, label=_name(setting))
+        axes.set(xlabel=x_label, ylabel=y_label, ylim=(0, 1.02 if "accuracy" in y else None))
+        axes.locator_params(axis="x", nbins=4)
+    legend(figure)
+    return figure

@@ -1,0 +1,133 @@
+"""Probes of the networks themselves. This is the one part of the analysis that needs torch."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from zla_agents.recurrent import RecurrentListener, RecurrentSpeaker
+from zla_agents.talk import converse, stepper
+from zla_analysis.reference import arrival_order, require_enough_messages
+from zla_env.checks import Floats, InputError, Ints
+from zla_env.code import Code
+from zla_env.game import EOS, Game
+from zla_env.torch_env import TorchEnv
+
+SAMPLE = 1000
+"""Of a larger code, a probe takes this many messages at random; fewer if they pass 100 symbols."""
+_BATCH = 1024
+_MOST_TRIES = 100_000
+
+
+class Informativeness(NamedTuple):
+    effective_length: float | None
+    """L_eff: the mean count of informative symbols."""
+    information_density: float | None
+    """ρ_inf: their mean share of a message, eos aside."""
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    with torch.random.fork_rng(devices=[]), torch.no_grad():
+        torch.default_generator.manual_seed(seed)
+        yield
+
+
+def _sample(code: Code, rows: Ints, seed: int) -> Ints:
+    most = max(2, min(SAMPLE, 100 * SAMPLE // int(code.lengths.max())))
+    return np.random.default_rng(seed).choice(rows, min(most, len(rows)), replace=False)
+
+
+def untrained_speaker_code(
+    game: Game, hidden: int = 100, unique: bool = False, seed: int = 0
+) -> Code:
+    """One sampled message for each input, from the paper's speaker before any training.
+
+    With `unique`, inputs come by their probabilities, and one whose message is taken tries again.
+    """
+    game = replace(game, noise=0.0)
+    with _seeded(seed):
+        speaker = RecurrentSpeaker(game, hidden)
+
+        def talk(inputs: Ints) -> Ints:
+            env = TorchEnv(game, len(inputs))
+            state = speaker.begin(env.reset(inputs=torch.from_numpy(inputs)))
+            converse(env, stepper(speaker, state), torch.rand(game.max_len - 1, len(inputs)))
+            return env.messages.numpy()
+
+        batches = np.split(np.arange(game.n_inputs), range(_BATCH, game.n_inputs, _BATCH))
+        messages = np.concatenate([talk(batch) for batch in batches])
+        if unique:
+            require_enough_messages(game)
+            order = arrival_order(game.probabilities, np.random.default_rng(seed))
+            _make_unique(messages, order, talk)
+    return Code.of_game(game, messages)
+
+
+def _make_unique(messages: Ints, order: Ints, talk: Callable[[Ints], Ints]) -> None:
+    taken: set[bytes] = set()
+    spare: dict[int, list[Ints]] = {}
+    for place, input in enumerate(order.tolist()):
+        tries = 0
+        while messages[input].tobytes() in taken:
+            tries += 1
+            if tries > _MOST_TRIES:
+                raise InputError(f"an untrained speaker found no free message in {tries:,} tries")
+            if not spare.get(input):  # draw ahead, for this input and the next few
+                each = min(2 * tries, _BATCH)
+                coming = order[place : place + max(1, _BATCH // 4 // each)]
+                drawn = talk(coming.repeat(each)).reshape(len(coming), each, -1)
+                for other, rows in zip(coming.tolist(), drawn, strict=True):
+                    spare.setdefault(other, []).extend(rows)
+            messages[input] = spare[input].pop()
+        spare.pop(input, None)
+        taken.add(messages[input].tobytes())
+
+
+def listener_distances(code: Code, listeners: int = 50, hidden: int = 100, seed: int = 0) -> Floats:
+    """For each untrained listener, the mean L2 distance between its states after two messages.
+
+    A word of a natural language is followed by eos here, like any message.
+    """
+    if len(code) < 2:
+        raise InputError("distances need at least two messages")
+    rows = _sample(code, np.arange(len(code)), seed)
+    messages = torch.tensor(code.messages[rows, : code.lengths[rows].max() + 1])
+    with _seeded(seed):
+        game = Game(1, code.vocab_size)
+        states = (RecurrentListener(game, hidden).encode(messages) for _ in range(listeners))
+        return np.array([float(torch.pdist(state).mean()) for state in states])
+
+
+def informative_symbols(
+    code: Code, decode: Callable[[Ints], Ints], rows: Ints | None = None, seed: int = 0
+) -> np.typing.NDArray[np.bool_]:
+    """For each place in the messages `rows`: does another random symbol there mislead `decode`?"""
+    if code.vocab_size < 3:
+        raise InputError("with one symbol besides eos, no symbol can be replaced")
+    rows = np.arange(len(code)) if rows is None else rows
+    rng, letters = np.random.default_rng(seed), code.vocab_size - 1
+    messages = code.messages[rows]
+    informative = np.zeros(messages.shape, bool)
+    for place in np.flatnonzero(messages.any(0)):
+        here = np.flatnonzero(messages[:, place] != EOS)
+        changed = messages[here]
+        shift = rng.integers(1, letters, len(here))
+        changed[:, place] = (changed[:, place] - 1 + shift) % letters + 1
+        informative[here, place] = decode(changed) != rows[here]
+    return informative
+
+
+def informativeness(code: Code, decode: Callable[[Ints], Ints], seed: int = 0) -> Informativeness:
+    """L_eff and ρ_inf (Rita et al. 2020), over the messages that `decode` gets right."""
+    rows = _sample(code, np.arange(len(code)), seed)
+    rows = rows[decode(code.messages[rows]) == rows]
+    sizes = (code.messages[rows] != EOS).sum(1)
+    if code.vocab_size < 3 or not sizes.any():
+        return Informativeness(None, None)
+    counts = informative_symbols(code, decode, rows, seed).sum(1)
+    spoken = sizes > 0
+    return Informativeness(float(counts.mean()), float((counts[spoken] / sizes[spoken]).mean()))

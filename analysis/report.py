@@ -1,0 +1,194 @@
+"""One self-contained HTML page for one result or many."""
+
+import base64
+import io
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+import numpy as np
+from matplotlib.figure import Figure
+
+from zla_analysis import figures
+from zla_analysis.plotting import FORMATS, save_figure
+from zla_analysis.reference import game_of
+from zla_analysis.results import Result, Setting, group
+from zla_analysis.statistics import LABELS, describe, show
+from zla_env.checks import InputError, one_of
+from zla_env.files import PathLike, write_text
+
+PROBES = {"none": (0, 0), "quick": (2, 10), "paper": (30, 50)}
+"""Untrained speakers at each hidden size (Figure 2), and untrained listeners (Figure 3)."""
+
+
+class Exhibit(NamedTuple):
+    name: str
+    title: str
+    caption: str
+    figure: Figure
+
+
+class Table(NamedTuple):
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+def exhibits(settings: Sequence[Setting], probes: str = "quick") -> Iterator[Exhibit]:
+    """Every figure that applies to these settings."""
+    one_of("probes", probes, PROBES)
+    speakers, listeners = PROBES[probes]
+    if any(result.history for setting in settings for result in setting.results):
+        caption = "Greedy play over all inputs. Every run is drawn, whether it succeeded or not."
+        yield Exhibit("learning", "Learning curves", caption, figures.learning_curves(settings))
+    yield Exhibit(
+        "figure1",
+        "Figure 1: length by rank",
+        "Bands are one standard deviation. Monkey typing is the mean of 25 codes; it and the "
+        "languages are smoothed over 10 ranks.",
+        figures.figure1(settings),
+    )
+    codes = [members[0].codes[0] for members in figures.by_game(settings)]
+    games = {(c.vocab_size, c.max_len): game_of(c) for c in reversed(codes) if c.eos}
+    if speakers and games:
+        yield Exhibit(
+            "figure2",
+            "Figure 2: untrained speakers",
+            f"{speakers} speakers at each hidden size of 100, 250 and 500, on up to 1000 inputs.",
+            figures.figure2(list(games.values())[::-1], speakers),
+        )
+    if listeners and (several := [s for s in settings if len(s.codes[0]) > 1]):
+        yield Exhibit(
+            "figure3",
+            "Figure 3: untrained listeners",
+            f"Distance between final hidden states: mean and standard deviation of {listeners} "
+            "listeners of size 100, on a sample of up to 1000 messages.",
+            figures.figure3(several, listeners),
+        )
+    if pressed := [m for m in figures.by_game(settings) if any(map(_has_length_cost, m))]:
+        caption = "The games in which some setting pays for length."
+        figure = figures.figure4([setting for members in pressed for setting in members])
+        yield Exhibit("figure4", "Figure 4: a length cost", caption, figure)
+    yield Exhibit(
+        "figure5",
+        "Figure 5: symbols",
+        "Each input counts once, without eos. A control has the code's own lengths and symbols, "
+        "dealt out at random.",
+        figures.figure5(settings),
+    )
+
+
+def _has_length_cost(setting: Setting) -> bool:
+    settings = setting.results[0].settings or {}
+    return bool(settings.get("length_cost") or settings.get("lazy"))
+
+
+def _data_url(figure: Figure) -> str:
+    image = io.BytesIO()
+    figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+
+
+def spread(values: Sequence[float]) -> str:
+    """A mean, with its standard deviation where there are several values."""
+    if len(set(values)) < 2:
+        return show(values[0] if values else None)
+    return f"{show(float(np.mean(values)))} ± {show(float(f'{np.std(values, ddof=1):.2g}'))}"
+
+
+def verdicts(setting: Setting) -> str:
+    counts = Counter(setting.values("verdict")).most_common()
+    return ", ".join(f"{verdict} in {count}" for verdict, count in counts)
+
+
+def _verdict(setting: Setting) -> list[str]:
+    if len(setting.results) == 1:
+        return describe(setting.results[0].statistics)
+    which = "those that succeeded" if setting.successes else "all runs, since none succeeded"
+    mean, best, full = (
+        spread(setting.values(key))
+        for key in ("mean_length_weighted", "optimal_length_weighted", "at_max_len")
+    )
+    return [
+        f"Verdict: {verdicts(setting)}.",
+        f"Runs: {setting.tally}. The verdict, figures and statistics are over {which}.",
+        f"Mean length by frequency is {mean}; the optimal code needs {best}. "
+        f"Messages at max_len: {full}.",
+    ]
+
+
+def _tables(settings: Sequence[Setting]) -> Iterator[Table]:
+    rows = [["runs", *(s.tally for s in settings)]] + [
+        [label, *(spread(s.values(key)) for s in settings)]
+        for key, label in LABELS.items()
+        if any(s.values(key) for s in settings)
+    ]
+    yield Table("Statistics", ["", *(s.label for s in settings)], rows)
+    if sum(len(s.results) for s in settings) > 1:
+        keys = ("accuracy_uniform", "mean_length_weighted", "p_zla", "p_anti", "episodes", "seconds")
+        rows = [
+            [r.name, s.label, show(r.seed), *(show(r.statistics.get(k)) for k in ("verdict", *keys))]
+            for s in settings
+            for r in s.results
+        ]
+        yield Table("Every run", ["run", "setting", "seed", "verdict", *map(LABELS.__getitem__, keys)], rows)
+
+
+def _settings_table(settings: Sequence[Setting]) -> Table:
+    known = [
+        s.results[0].settings
+        or {key: s.results[0].statistics[key] for key in ("n_inputs", "vocab_size", "max_len", "eos")}
+        for s in settings
+    ]
+    keys = dict.fromkeys(key for own in known for key in own)
+    rows = [[key, *(show(own.get(key)) for own in known)] for key in keys]
+    return Table("Settings", ["", *(s.label for s in settings)], rows)
+
+
+def _lexicon(result: Result) -> dict[str, Any]:
+    code = result.code
+    names = code.labels or [str(i) for i in range(len(code))]
+    guesses = None if code.guesses is None else code.guesses.tolist()
+    rows = [
+        [
+            names[i],
+            f"{code.probabilities[i]:.3g}",
+            " ".join(str(symbol or "eos") for symbol in code.message(i)),
+            int(code.lengths[i]),
+            "" if guesses is None else "right" if guesses[i] == i else f"wrong: {names[guesses[i]]}",
+        ]
+        for i in code.by_frequency.tolist()
+    ]
+    return {"name": result.name, "rows": rows}
+
+
+def write_report(
+    results: Iterable[Result],
+    path: PathLike,
+    probes: str = "quick",
+    figures_to: PathLike | None = None,
+    lead: Sequence[Table] = (),
+) -> None:
+    """Write the page. `figures_to` is a folder that also gets each figure as PDF, SVG and PNG;
+    the tables of `lead` go at the top."""
+    settings = group(results)
+    if not settings:
+        raise InputError("a report needs at least one run or code")
+    shown = list(exhibits(settings, probes))
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("zla_analysis"), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    page = pages.get_template("report.html").render(
+        lead=lead,
+        verdicts=[(setting.label, _verdict(setting)) for setting in settings],
+        exhibits=[(exhibit, _data_url(exhibit.figure)) for exhibit in shown],
+        tables=_tables(settings),
+        lexicons=[_lexicon(result) for setting in settings for result in setting.results],
+        settings=_settings_table(settings),
+    )
+    write_text(path, page)
+    for exhibit in shown if figures_to is not None else ():
+        for kind in FORMATS:
+            save_figure(exhibit.figure, Path(figures_to or "", f"{exhibit.name}.{kind}"))
