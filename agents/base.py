@@ -114,7 +114,7 @@ class Listener(Agent, ABC):
         heard = self._tensor("messages", messages, self.game.vocab_size)
         if heard.ndim != 2 or not (heard == EOS).any(1).all():
             raise InputError("messages must be a table with one message a row, each with its eos")
-        return heard.split(BATCH)
+        return tuple(heard.split(BATCH))
 
     @torch.no_grad()
     def listen(self, messages: ArrayLike, rng: np.random.Generator | None = None) -> np.ndarray:

@@ -3,6 +3,7 @@
 A pass owns its buffers, so call `backward` on its result before calling it again.
 """
 
+from collections.abc import Callable
 from typing import Any, cast
 
 import torch
@@ -51,6 +52,9 @@ class _ByHand(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         return None, *ctx.run_backward(*grads)
+
+
+_by_hand: Callable[..., tuple[Tensor, Tensor]] = _ByHand.apply
 
 
 class FusedSpeakerPass(SpeakerPass):
@@ -110,7 +114,7 @@ class FusedSpeakerPass(SpeakerPass):
 
         fed = torch.cat([speaker.embedding.weight, speaker.start[None]])
         weights = tape_weights(cast(nn.LSTMCell, speaker.cells[0]), fed)
-        chosen, entropy = _ByHand.apply(
+        chosen, entropy = _by_hand(
             run, *weights, speaker.inputs(env.inputs), speaker.head.weight, speaker.head.bias
         )
         return steps, chosen[:, 0], entropy[:, 0]
@@ -156,7 +160,7 @@ class FusedListenerPass(ListenerPass):
             return (last, torch.cat([states[t][: early[t]] for t in steps])), backward
 
         cell = cast(nn.LSTMCell, self.listener.cells[0])
-        last, prefixes = _ByHand.apply(run, *tape_weights(cell, self.listener.embedding.weight))
+        last, prefixes = _by_hand(run, *tape_weights(cell, self.listener.embedding.weight))
         counts = torch.tensor(early)
         positions = torch.repeat_interleave(counts)
         rounds = order[torch.arange(len(positions)) - (counts.cumsum(0) - counts)[positions]]

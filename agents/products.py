@@ -41,5 +41,5 @@ class _Linear(torch.autograd.Function):
 
 def linear(layer: torch.nn.Linear, rows: Tensor) -> Tensor:
     """`layer(rows)`, with `product` in both passes."""
-    result: Tensor = _Linear.apply(rows, layer.weight, layer.bias)
+    result: Tensor = _Linear.apply(rows, layer.weight, layer.bias)  # type: ignore[no-untyped-call]
     return result

@@ -51,15 +51,14 @@ def panels(count: int, columns: int = 2, height: float = 3.4) -> tuple[Figure, l
 
 def legend(figure: Figure) -> None:
     """One legend below all panels."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     if entries:
         columns = max(1, min(4, int(figure.get_figwidth() * 13 / (max(map(len, entries)) + 6))))
-        figure.legend(
-            entries.values(), entries, loc="outside lower center", ncols=columns, frameon=False
-        )
+        place: Any = "outside lower center"  # missing from matplotlib's annotations
+        figure.legend(entries.values(), entries, loc=place, ncols=columns, frameon=False)
 
 
 def by_rank(codes: Iterable[Code]) -> Floats:

@@ -44,7 +44,7 @@ def typing_distribution(game: Game) -> Floats:
 def _log_typing_distribution(game: Game) -> Floats:
     logs = np.arange(game.max_len) * math.log1p(-1 / game.vocab_size)
     logs[:-1] -= math.log(game.vocab_size)
-    return logs
+    return logs.astype(np.float64)
 
 
 def arrival_order(probabilities: Floats, rng: np.random.Generator) -> Ints:

@@ -35,6 +35,10 @@ class Table(NamedTuple):
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
 
+    def markdown(self) -> str:
+        lines = [self.columns, ["---"] * len(self.columns), *self.rows]
+        return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
 
 def exhibits(settings: Sequence[Setting], probes: str = "quick") -> Iterator[Exhibit]:
     """Every figure that applies to these settings."""
@@ -98,9 +102,8 @@ def spread(values: Sequence[float]) -> str:
     return f"{show(float(np.mean(values)))} ± {show(float(f'{np.std(values, ddof=1):.2g}'))}"
 
 
-def verdicts(setting: Setting) -> str:
-    counts = Counter(setting.values("verdict")).most_common()
-    return ", ".join(f"{verdict} in {count}" for verdict, count in counts)
+def _verdicts(counts: Counter[str]) -> str:
+    return ", ".join(f"{verdict} in {count}" for verdict, count in counts.most_common())
 
 
 def _verdict(setting: Setting) -> list[str]:
@@ -112,14 +115,29 @@ def _verdict(setting: Setting) -> list[str]:
         for key in ("mean_length_weighted", "optimal_length_weighted", "at_max_len")
     )
     return [
-        f"Verdict: {verdicts(setting)}.",
+        f"Verdict: {_verdicts(Counter(setting.values('verdict')))}.",
         f"Runs: {setting.tally}. The verdict, figures and statistics are over {which}.",
         f"Mean length by frequency is {mean}; the optimal code needs {best}. "
         f"Messages at max_len: {full}.",
     ]
 
 
+def settings_overview(settings: Sequence[Setting]) -> Table:
+    """A line for each setting. Unlike the other tables, it is over all runs, failed ones too."""
+    keys = ("accuracy_uniform", "mean_length_weighted", "episodes", "seconds")
+    rows = []
+    for setting in settings:
+        found = [result.statistics for result in setting.results]
+        counts = Counter(stats["verdict"] for stats in found)
+        cells = (spread([s[key] for s in found if s.get(key) is not None]) for key in keys)
+        rows.append([setting.label, setting.tally, *cells, _verdicts(counts)])
+    columns = ["setting", "runs", "accuracy", "E", "rounds", "seconds", "verdicts"]
+    return Table("Settings compared, over all runs", columns, rows)
+
+
 def _tables(settings: Sequence[Setting]) -> Iterator[Table]:
+    if len(settings) > 1:
+        yield settings_overview(settings)
     rows = [["runs", *(s.tally for s in settings)]] + [
         [label, *(spread(s.values(key)) for s in settings)]
         for key, label in LABELS.items()
@@ -127,19 +145,36 @@ def _tables(settings: Sequence[Setting]) -> Iterator[Table]:
     ]
     yield Table("Statistics", ["", *(s.label for s in settings)], rows)
     if sum(len(s.results) for s in settings) > 1:
-        keys = ("accuracy_uniform", "mean_length_weighted", "p_zla", "p_anti", "episodes", "seconds")
+        keys = (
+            "accuracy_uniform",
+            "mean_length_weighted",
+            "p_zla",
+            "p_anti",
+            "episodes",
+            "seconds",
+        )
         rows = [
-            [r.name, s.label, show(r.seed), *(show(r.statistics.get(k)) for k in ("verdict", *keys))]
+            [
+                r.name,
+                s.label,
+                show(r.seed),
+                *(show(r.statistics.get(k)) for k in ("verdict", *keys)),
+            ]
             for s in settings
             for r in s.results
         ]
-        yield Table("Every run", ["run", "setting", "seed", "verdict", *map(LABELS.__getitem__, keys)], rows)
+        yield Table(
+            "Every run", ["run", "setting", "seed", "verdict", *map(LABELS.__getitem__, keys)], rows
+        )
 
 
 def _settings_table(settings: Sequence[Setting]) -> Table:
     known = [
         s.results[0].settings
-        or {key: s.results[0].statistics[key] for key in ("n_inputs", "vocab_size", "max_len", "eos")}
+        or {
+            key: s.results[0].statistics[key]
+            for key in ("n_inputs", "vocab_size", "max_len", "eos")
+        }
         for s in settings
     ]
     keys = dict.fromkeys(key for own in known for key in own)
@@ -157,7 +192,11 @@ def _lexicon(result: Result) -> dict[str, Any]:
             f"{code.probabilities[i]:.3g}",
             " ".join(str(symbol or "eos") for symbol in code.message(i)),
             int(code.lengths[i]),
-            "" if guesses is None else "right" if guesses[i] == i else f"wrong: {names[guesses[i]]}",
+            ""
+            if guesses is None
+            else "right"
+            if guesses[i] == i
+            else f"wrong: {names[guesses[i]]}",
         ]
         for i in code.by_frequency.tolist()
     ]
@@ -178,7 +217,9 @@ def write_report(
         raise InputError("a report needs at least one run or code")
     shown = list(exhibits(settings, probes))
     pages = jinja2.Environment(
-        loader=jinja2.PackageLoader("zla_analysis"), autoescape=True, undefined=jinja2.StrictUndefined
+        loader=jinja2.PackageLoader("zla_analysis"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
     )
     page = pages.get_template("report.html").render(
         lead=lead,

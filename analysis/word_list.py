@@ -18,7 +18,7 @@ TITLE_ROWS = 10
 """The most rows of title and header above the first word."""
 
 _SEPARATORS = ("\t", ";", " ", ",")  # on a tie the earlier wins: a comma can be part of a number
-_NUMERIC = re.compile(r"[-+]?[.,]?\d|[-+]?(nan|inf|infinity)$", re.IGNORECASE)
+_NUMERIC = re.compile(r"[-+]?[.,]?\d(?!.* [a-z])|[-+]?(nan|inf|infinity)$", re.IGNORECASE)
 _HEADING = re.compile(r"count|freq|prob|weight|occur", re.IGNORECASE)
 
 
@@ -94,7 +94,7 @@ def _below_header(rows: list[_Row], source: str) -> list[_Row]:
     top = [row.fields for row in rows[: TITLE_ROWS + 1]]
     start = None
     for place, fields in enumerate(top):
-        if _is_data(fields):
+        if len(fields) > 1 and all(map(_NUMERIC.match, fields[1:])):
             start = place if start is None else start
             if place:
                 break

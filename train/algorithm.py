@@ -106,7 +106,7 @@ def find_algorithm(name: str) -> type[Algorithm]:
     if ":" not in name:
         one_of("algorithm", name, (*BUILT_IN, "or module:attr"))
     found = import_object(BUILT_IN.get(name, name))
-    if not inspect.isclass(found):
+    if not callable(found) or inspect.isroutine(found):
         raise InputError(f"{name} must be a class")
     missing = [
         f"{method}()"
@@ -121,7 +121,7 @@ def find_algorithm(name: str) -> type[Algorithm]:
         missing.append("@dataclass on its Options")
     if missing:
         raise InputError(f"{name} is not an algorithm: it lacks {', '.join(missing)}")
-    return found
+    return typing.cast(type[Algorithm], found)
 
 
 def refuse_unknown(what: str, names: Collection[str], known: Collection[str]) -> None:
@@ -143,7 +143,9 @@ def typed(name: str, value: Any, hint: Any) -> Any:
     elif hint is float:
         return real(name, value, least=-sys.float_info.max)
     elif hint is int:
-        return whole(name, int(value) if type(value) is float and value.is_integer() else value, -(2**63))
+        return whole(
+            name, int(value) if type(value) is float and value.is_integer() else value, -(2**63)
+        )
     elif (origin or hint) is tuple and isinstance(value, list):
         return tuple(value)
     elif (kind := origin or hint) in (bool, str, dict, list) and not isinstance(value, kind):

@@ -39,7 +39,9 @@ def _pack(value: Any, where: str) -> Any:
 
 def _unpack(value: Any) -> Any:
     if isinstance(value, dict):
-        return value[_ARRAY].numpy() if _ARRAY in value else {k: _unpack(v) for k, v in value.items()}
+        return (
+            value[_ARRAY].numpy() if _ARRAY in value else {k: _unpack(v) for k, v in value.items()}
+        )
     return type(value)(map(_unpack, value)) if isinstance(value, list | tuple) else value
 
 

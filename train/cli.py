@@ -104,7 +104,15 @@ class Sweep(Many):
 class Compare(Many, GameFlags):
     """Run the algorithms on one game, each with the same budget of rounds."""
 
-    algorithms: tuple[str, ...] = ("hybrid", "reinforce", "gumbel", "ppo", "ppo+backprop", "a2c", "dqn")
+    algorithms: tuple[str, ...] = (
+        "hybrid",
+        "reinforce",
+        "gumbel",
+        "ppo",
+        "ppo+backprop",
+        "a2c",
+        "dqn",
+    )
     """Names as for zla train; speaker+listener pairs two learners."""
     seeds: tuple[int, ...] = (0, 1, 2)
     rounds: int = 500_000

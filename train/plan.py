@@ -98,7 +98,8 @@ def resolve_game(flags: GameFlags, words: Words | None = None) -> tuple[Game, Wo
     if count > len(words["words"]):
         raise InputError(f"n_inputs is {count}, but {source} has {len(words['words'])} words")
     words = {"source": source, **{key: list(words[key][:count]) for key in ("words", "counts")}}
-    return Game(**fields | {"n_inputs": count, "distribution": words["counts"]}), words
+    fields.update(n_inputs=count, distribution=words["counts"])
+    return Game(**fields), words
 
 
 def resolve(config: Config, words: Words | None = None) -> Plan:

@@ -160,7 +160,8 @@ class Run:
         restore(self.algorithm, state, self.folder)
         self.updates, self.rounds, seconds, self.stopped = state["progress"]
         self._origin, self.history = time.monotonic() - seconds, state["history"]
-        self.code = Code.of_game(self.plan.game, *state["code"], self.plan.labels)
+        messages, guesses = state["code"]
+        self.code = Code.of_game(self.plan.game, messages, guesses, self.plan.labels)
         checkpoint.seed_generators(self.updates)  # for a GPU that the run has not been on before
         checkpoint.restore_generators(state["generators"], self.device)
         self._saved = self.updates, time.monotonic()
@@ -208,7 +209,9 @@ class Run:
                 self._evaluate()
                 monitor.log(self.history[-1], self.code, self.done, self.stopped)
         except (ValueError, RuntimeError) as error:
-            diverged = "must be finite" in str(error) or checkpoint.has_nan(self.algorithm.state_dict())
+            diverged = "must be finite" in str(error) or checkpoint.has_nan(
+                self.algorithm.state_dict()
+            )
             if diverged and not isinstance(error, RunFailed):
                 raise self._failure("the loss turned NaN or infinite") from error
             raise

@@ -94,4 +94,5 @@ def normalised(weights: Any) -> Floats:
     if array.max() <= 1 and abs(array.sum() - 1) < 1e-12:
         return array.copy()  # dividing again would change the last digits of a saved file
     scaled: Floats = array / array.max()  # the sum of huge counts could overflow
-    return scaled / scaled.sum()
+    scaled /= scaled.sum()
+    return scaled

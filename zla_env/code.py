@@ -179,7 +179,7 @@ def optimal_code(game: Game) -> Code:
     letters = game.vocab_size - 1
     ranks = np.argsort(np.argsort(-game.probabilities, kind="stable"))
     rest = np.minimum(ranks, min(game.n_messages, game.n_inputs) - 1)
-    digits = []
+    digits: list[Ints] = []
     while rest.any() or not digits:  # the rank in bijective base `letters`, which has no zero
         digits.append(np.where(rest > 0, (rest - 1) % letters + 1, EOS))
         rest = np.maximum(rest - 1, 0) // letters

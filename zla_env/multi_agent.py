@@ -27,7 +27,8 @@ class _TwoAgents(Stage):
         self._set_up(render_mode, game_fields)
         self.possible_agents = list(AGENTS)
         self.agents: list[str] = []
-        seen, actions = zip(speaker_spaces(self.game), listener_spaces(self.game), strict=True)
+        speaker, listener = speaker_spaces(self.game), listener_spaces(self.game)
+        seen, actions = (speaker[0], listener[0]), (speaker[1], listener[1])
         self.observation_spaces: dict[str, spaces.Space[Any]] = dict(zip(AGENTS, seen, strict=True))
         self.action_spaces: dict[str, spaces.Space[Any]] = dict(zip(AGENTS, actions, strict=True))
         self.state_space = spaces.MultiDiscrete(np.concatenate([seen[0].nvec, seen[1].nvec, [3]]))
@@ -82,7 +83,7 @@ class ZlaEnv(_TwoAgents, AECEnv[str, Ints, Any]):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self._begin(seed, options)
         self.agent_selection = SPEAKER
-        self._skip_agent_selection = None
+        self._skip_agent_selection = None  # type: ignore[assignment]
         self.rewards = dict.fromkeys(AGENTS, 0.0)
         self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
         self.terminations = dict.fromkeys(AGENTS, False)

@@ -74,7 +74,7 @@ class Round:
             logits = numbers("logits", action, (self.game.n_inputs,))
             self.guessed = int(logits.argmax())
             score = float(log_likelihood(logits[None], np.array([self.input]))[0])
-        self.reward = self.game.pay(score, self.length)
+        self.reward = float(self.game.pay(score, self.length))
         return self.reward
 
     def info(self) -> dict[str, Any]:

@@ -131,7 +131,9 @@ class TorchEnv:
             raise InputError(f"{name} must be whole numbers, not {values.dtype}")
         values = values.long()
         low, high = values.aminmax()
-        _require((low >= 0) & (high < size), InputError(f"{name} must lie between 0 and {size - 1}"))
+        _require(
+            (low >= 0) & (high < size), InputError(f"{name} must lie between 0 and {size - 1}")
+        )
         return values
 
 

@@ -38,7 +38,9 @@ class Baseline(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         if self._own is None:
             return self._overall.means
-        return torch.where(self._own.visits[inputs] > 0, self._own.means[inputs], self._overall.means)
+        return torch.where(
+            self._own.visits[inputs] > 0, self._own.means[inputs], self._overall.means
+        )
 
     def observe(self, inputs: Tensor, costs: Tensor) -> None:
         self._overall.observe(torch.zeros_like(inputs), costs)

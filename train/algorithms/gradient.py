@@ -42,7 +42,11 @@ class GradientAlgorithm(Algorithm):
         self.evaluate_every = options.evaluate_every
         parts = 1 if self.fixed_shapes else -(-options.batch_size // CHUNK)
         self.rows = -(-options.batch_size // parts)
-        require_memory(20 * options.batch_size + 4 * options.impatient * self.rows * game.max_len * game.n_inputs, device)
+        require_memory(
+            20 * options.batch_size
+            + 4 * options.impatient * self.rows * game.max_len * game.n_inputs,
+            device,
+        )
         self.speaker: Speaker = build_agent(self.game, options, "speaker", self.rows, device)
         self.listener: Listener = build_agent(self.game, options, "listener", self.rows, device)
         sizes = {self.rows, options.batch_size % self.rows or self.rows}
@@ -50,7 +54,7 @@ class GradientAlgorithm(Algorithm):
         self._learners = nn.ModuleList([self.speaker, self.listener])
         self._initialise()
         self._judged = copy.deepcopy(self._learners) if options.average else self._learners
-        self.agents = tuple(self._judged)
+        self.agents: tuple[Any, ...] = tuple(self._judged)
         self._forget_biases = [
             cell.bias_ih for cell in self._learners.modules() if isinstance(cell, nn.LSTMCell)
         ]
@@ -133,7 +137,9 @@ class GradientAlgorithm(Algorithm):
                 biases.add_(self._shifts[n])
             if options.average:
                 share = (9 / (8 + self.optimiser.steps)).clamp(min=1 - options.average)
-                for mean, now in zip(self._judged.parameters(), self._learners.parameters(), strict=True):
+                for mean, now in zip(
+                    self._judged.parameters(), self._learners.parameters(), strict=True
+                ):
                     mean.lerp_(now, share.to(mean.dtype))
         return means | {"learning_rate": rate}
 

@@ -52,7 +52,12 @@ class Hybrid(GradientAlgorithm):
         entropy = speech.entropy / env.lengths
         speaking = (cost - self.baseline(env.inputs)) * speech.log_prob
         objective = listening + speaking - self.options.entropy_coeff * entropy
-        return logged | {"objective": objective, "cost": cost, "entropy": entropy, "length": env.lengths}
+        return logged | {
+            "objective": objective,
+            "cost": cost,
+            "entropy": entropy,
+            "length": env.lengths,
+        }
 
     def observe(self, inputs: Tensor, weights: Tensor, rounds: Rounds) -> None:
         self.baseline.observe(inputs, rounds["cost"])

@@ -1,7 +1,7 @@
 """The agents that options ask for, refused first if they cannot fit in memory."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import psutil
 import torch
@@ -43,14 +43,16 @@ def _network(game: Game, options: Networks, role: str) -> Any:
         recurrent = agents.RecurrentSpeaker if speaks else agents.RecurrentListener
         return recurrent(game, hidden, embedding, layers, kind)
     if kind == "transformer":
-        return (agents.TransformerSpeaker if speaks else agents.TransformerListener)(game, hidden, layers)
+        return (agents.TransformerSpeaker if speaks else agents.TransformerListener)(
+            game, hidden, layers
+        )
     if kind == "conv":
         return agents.ConvListener(game, hidden, embedding, layers)
     own, base = import_object(kind), agents.Speaker if speaks else agents.Listener
     if not isinstance(own, type) or not issubclass(own, base):
         raise InputError(f"{kind} must be a subclass of zla_agents.{base.__name__}")
     try:
-        return own(game, hidden)
+        return cast(Any, own)(game, hidden)
     except TypeError as error:
         raise InputError(f"{kind}(game, hidden) failed: {error}") from error
 

@@ -25,10 +25,12 @@ class Part(NamedTuple):
 def orthogonalised(matrix: Tensor) -> Tensor:
     """Push every singular value towards 1, by the five Newton-Schulz steps of Jordan et al."""
     tall = len(matrix) > matrix.shape[1]
-    x = (matrix.T if tall else matrix) / (matrix.norm() + 1e-12)
+    x: Tensor = (matrix.T if tall else matrix) / (matrix.norm() + 1e-12)
     for _ in range(5):
         gram = product(x, x.T)
-        x = product(product(gram, gram).mul_(2.0315).add_(gram, alpha=-4.775), x).add_(x, alpha=3.4445)
+        x = product(product(gram, gram).mul_(2.0315).add_(gram, alpha=-4.775), x).add_(
+            x, alpha=3.4445
+        )
     return x.T if tall else x
 
 

@@ -50,7 +50,14 @@ class Recipe(Networks):
             real(name, getattr(self, name), most=1)
         for name in ("beta2", "average"):
             real(name, getattr(self, name), most=0.99999)
-        for name in ("entropy_coeff", "learning_rate", "table_rate", "head_rate", "forget_rate", "table_scale"):
+        for name in (
+            "entropy_coeff",
+            "learning_rate",
+            "table_rate",
+            "head_rate",
+            "forget_rate",
+            "table_scale",
+        ):
             real(name, getattr(self, name))
 
 

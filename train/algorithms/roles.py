@@ -65,7 +65,7 @@ class Sb3Role:
         self.model.set_logger(Logger(None, []))
         if isinstance(self.model, DQN):  # SB3 would start its schedule anew in each turn
             schedule = self.model.exploration_schedule
-            self.model.exploration_schedule = lambda _: schedule(1 - self._progress)  # type: ignore[assignment]
+            self.model.exploration_schedule = lambda _: schedule(1 - self._progress)
         if role == "speaker":
             self.agent: Any = PolicySpeaker(self.model, game)
             self.answer: Any = PolicySpeaker(self.model, game, greedy=False).speak

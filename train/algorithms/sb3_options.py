@@ -66,7 +66,9 @@ class TurnOptions:
         """The architectures of the roles that are not SB3's."""
         kinds = {role: getattr(self, role) for role in ("speaker", "listener")}
         own = {role: kind for role, kind in kinds.items() if kind not in (*DEFAULTS, "backprop")}
-        return Networks(**own, speaker_hidden=self.speaker_hidden, listener_hidden=self.listener_hidden)
+        return Networks(
+            **own, speaker_hidden=self.speaker_hidden, listener_hidden=self.listener_hidden
+        )
 
 
 def model_class(kind: str) -> Any:

@@ -31,7 +31,7 @@ class BatchedVecEnv(VecEnv):
         seen, _ = self.env.reset(seed=self._seeds[0], options=options)
         self._reset_seeds()
         self._reset_options()
-        return seen
+        return np.asarray(seen)
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+import torch
+
+from zla_agents import RecurrentListener
+from zla_analysis import typing_distribution
+from zla_analysis.probes import informativeness, listener_distances, untrained_speaker_code
+from zla_analysis.reference import monkey_lengths
+from zla_env import Code, Game
+
+
+@pytest.mark.parametrize("vocab", [3, 5, 40])
+def test_untrained_speakers_follow_equation_3(vocab):
+    game = Game(400, vocab)
+    lengths = np.ravel([untrained_speaker_code(game, seed=seed).lengths for seed in range(20)])
+    shares = np.bincount(lengths, minlength=31)[1:] / len(lengths)
+    assert shares == pytest.approx(typing_distribution(game), abs=0.025)
+
+
+def test_with_unique_messages_they_type_like_monkeys():
+    game = Game(300, 3)
+    codes = [untrained_speaker_code(game, 20, unique=True, seed=seed) for seed in range(5)]
+    assert all(len(np.unique(code.messages, axis=0)) == 300 for code in codes)
+    monkey = monkey_lengths(game, np.random.default_rng(0)).mean()
+    assert np.mean([code.lengths for code in codes]) == pytest.approx(monkey, rel=0.05)
+
+
+def test_distances_match_a_listener_run_by_hand():
+    code = Code([[1, 2], [2], [1]])
+    torch.manual_seed(4)
+    listener = RecurrentListener(Game(1, 3))
+    states = []
+    for input in range(3):
+        state = None
+        for symbol in code.message(input):
+            state = listener.cells[0](listener.embedding.weight[symbol].detach(), state)
+        states.append(state[0].detach())
+    expected = np.mean([(states[a] - states[b]).norm() for a, b in ((0, 1), (0, 2), (1, 2))])
+    assert listener_distances(code, 1, seed=4) == pytest.approx([expected], rel=1e-5)
+
+
+def test_only_the_symbols_that_the_listener_reads_are_informative():
+    code = Code([[1, 3, 3, 3], [2, 3], [3, 1]], vocab_size=4)
+    assert informativeness(code, lambda m: m[:, 0] - 1) == pytest.approx(
+        (1, (1 / 4 + 1 / 2 + 1 / 2) / 3)
+    )
+    assert informativeness(code, lambda m: m[:, 0] * 0 + 9) == (None, None)

@@ -1,0 +1,51 @@
+import pytest
+import torch
+
+import zla_train
+from zla_env import Game
+from zla_train.algorithms.hybrid import Hybrid
+from zla_train.algorithms.recipes import Recipe
+from zla_train.run import Run
+
+pytestmark = pytest.mark.cuda
+QUIET = {"quiet": True, "report": False}
+
+
+def test_replaying_the_graph_equals_running_each_update():
+    states = []
+    for replay in (True, False):
+        torch.manual_seed(0)
+        algorithm = Hybrid(Game(20, 5, 6), Recipe(), torch.device("cuda"))
+        for _ in range(6):
+            algorithm.update() if replay else algorithm.learn()
+        states.append(algorithm.state_dict())
+    torch.testing.assert_close(*states, atol=1e-3, rtol=1e-3)
+
+
+def test_an_update_never_waits_for_the_host():
+    algorithm = Hybrid(Game(), Recipe(), torch.device("cuda"))
+    algorithm.learn()
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        loss = algorithm.learn()["loss"]
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert 5 < float(loss) < 8  # about log 1000
+
+
+@pytest.mark.parametrize("algorithm", ["hybrid", "reinforce", "gumbel", "ppo"])
+def test_auto_learns_on_the_gpu(tmp_path, algorithm):
+    game = {"n_inputs": 4, "vocab_size": 4, "max_len": 3}
+    stats = zla_train.train(tmp_path, algorithm=algorithm, **game, **QUIET).statistics
+    assert (stats["device"], stats["success"]) == ("cuda", True)
+
+
+@pytest.mark.parametrize(("first", "second"), [("cuda", "cpu"), ("cpu", "cuda")])
+def test_a_run_moves_between_devices(tmp_path, monkeypatch, small, first, second):
+    step = Run._update
+    with monkeypatch.context() as patch:
+        patch.setattr(Run, "_update", lambda run: step(run) if run.updates < 10 else 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            zla_train.train(tmp_path, device=first, checkpoint_every=10, **small, **QUIET)
+    stats = zla_train.resume(tmp_path, second, **QUIET).statistics
+    assert (stats["device"], stats["success"]) == (second, True)

@@ -1,0 +1,169 @@
+import copy
+import itertools
+
+import pytest
+import torch
+
+from tests.plain import plain_cost, plain_loss, plain_speech
+from zla_env import Game, TorchEnv
+from zla_train.algorithms import gradient
+from zla_train.algorithms.gumbel import Gumbel
+from zla_train.algorithms.hybrid import Hybrid
+from zla_train.algorithms.optimiser import Optimiser, Part, orthogonalised
+from zla_train.algorithms.reinforce import Reinforce
+
+CPU = torch.device("cpu")
+TINY = Game(3, 3, 3, distribution=[8, 3, 1], length_cost=0.3)
+
+
+def make(kind, recipe="fast", game=TINY, device=CPU, fixed_shapes=False, **given):
+    torch.manual_seed(0)
+    given = {"speaker_hidden": 4, "listener_hidden": 4, "listener_embedding": 3} | given
+    return kind(game, kind.Options(**kind.configure(game, recipe, given)), device, fixed_shapes)
+
+
+def weights(algorithm):
+    return [*algorithm.speaker.parameters(), *algorithm.listener.parameters()]
+
+
+def flat_gradient(algorithm):
+    algorithm.gradients()
+    return torch.cat([weight.grad.flatten() for weight in weights(algorithm)])
+
+
+def exact_gradient(algorithm):
+    """Of the expected cost, summed over all 3 inputs and 7 messages."""
+    bodies = [body for n in range(3) for body in itertools.product((1, 2), repeat=n)]
+    messages = torch.tensor([[*body, 0, 0, 0][:3] for body in bodies]).repeat(3, 1)
+    inputs = torch.arange(3).repeat_interleave(7)
+    _, lengths, log_prob, _ = plain_speech(algorithm.speaker, inputs, messages)
+    cost = plain_cost(algorithm.listener, inputs, messages, lengths, algorithm.options.impatient)
+    if isinstance(algorithm, Reinforce):
+        cost = 0.3 * lengths - (0.3 * lengths - cost).exp()
+    total = (torch.tensor(TINY.probabilities)[inputs] * log_prob.exp() * cost).sum()
+    return torch.cat([g.flatten() for g in torch.autograd.grad(total, weights(algorithm))])
+
+
+@pytest.mark.parametrize(
+    ("kind", "recipe", "more"),
+    [
+        (Hybrid, "fast", {}),
+        (Hybrid, "paper", {}),
+        (Hybrid, "fast", {"impatient": True}),
+        (Reinforce, "fast", {"listener_entropy_coeff": 0}),
+    ],
+)
+def test_the_mean_gradient_is_the_exact_one(kind, recipe, more):
+    algorithm = make(kind, recipe, batch_size=3001, entropy_coeff=0, **more)
+    with torch.no_grad():
+        for weight in weights(algorithm):
+            weight.normal_()
+    samples = torch.stack([flat_gradient(algorithm) for _ in range(100)])
+    exact, error = exact_gradient(algorithm), samples.std(0) / 10
+    assert ((samples.mean(0) - exact).abs() <= 4.5 * error + 1e-6).all()
+    assert error.norm() < 0.02 * exact.norm()  # so a bias of a few percent would show
+
+
+def test_the_paper_recipe_is_the_papers_procedure(monkeypatch):
+    """Three updates equal torch's Adam on the plain loss, with the running mean as the baseline."""
+    algorithm = make(Hybrid, "paper", batch_size=50)
+    speaker, listener = copy.deepcopy((algorithm.speaker, algorithm.listener))
+    twins, costs, rounds = [*speaker.parameters(), *listener.parameters()], [], []
+    adam = torch.optim.Adam(twins, lr=0.001)
+    guess = TorchEnv.guess
+    monkeypatch.setattr(TorchEnv, "guess", lambda env, x: rounds.append(env) or guess(env, x))
+    for _ in range(3):
+        algorithm.update()
+        env, baseline = rounds[-1], torch.cat(costs).mean() if costs else 0.0
+        costs.append(plain_cost(listener, env.inputs, env.messages, env.lengths).detach())
+        adam.zero_grad()
+        plain_loss(speaker, listener, env.inputs, env.messages, baseline).backward()
+        adam.step()
+        torch.testing.assert_close(weights(algorithm), twins, atol=2e-6, rtol=0)
+    options = Hybrid.Options(**Hybrid.configure(Game(), "paper", {}))
+    assert (options.speaker_hidden, options.listener_hidden, options.listener_embedding) == (
+        250,
+        100,
+        10,
+    )
+    assert (options.batch_size, options.updates) == (5120, 250_000)
+
+
+@pytest.mark.parametrize("kind", [Hybrid, Reinforce])
+def test_fixed_shapes_give_the_same_gradient(kind):
+    game = Game(20, 4, 8, length_cost=0.1)
+    fused, fixed = (flat_gradient(make(kind, game=game, fixed_shapes=f)) for f in (False, True))
+    torch.testing.assert_close(fused, fixed, atol=1e-6, rtol=1e-4)
+
+
+def test_a_batch_in_chunks_counts_every_round_once(monkeypatch):
+    monkeypatch.setattr(gradient, "CHUNK", 16)
+    algorithm, sizes = make(Hybrid, "paper", batch_size=50), []
+    play = algorithm.play
+    algorithm.play = lambda env: sizes.append(env.num_envs) or play(env)
+    algorithm.update()
+    assert sizes == [13, 13, 13, 11]
+
+
+@pytest.mark.parametrize(
+    ("kind", "recipe", "more"),
+    [
+        (Hybrid, "fast", {"lazy": True, "impatient": True}),
+        (Hybrid, "paper", {}),
+        (Hybrid, "fast", {"speaker": "transformer", "listener": "conv"}),
+        (Reinforce, "fast", {"speaker": "gru"}),
+        (Gumbel, "fast", {"straight_through": True}),
+    ],
+)
+def test_an_update_reads_nothing_back_and_keeps_its_state_in_place(kind, recipe, more):
+    """Reading a meta tensor raises. A CUDA graph needs that, and state at fixed addresses."""
+    algorithm = make(kind, recipe, Game(20, 4, 5, noise=0.1), torch.device("meta"), **more)
+    before = algorithm.state.state_dict(keep_vars=True)
+    metrics = algorithm.update()
+    assert all(value.is_meta for name, value in metrics.items() if name != "rounds")
+    assert all(v is before[name] for name, v in algorithm.state.state_dict(keep_vars=True).items())
+
+
+def test_straight_through_gumbel_pays_the_games_own_cost():
+    algorithm = make(Gumbel, game=Game(5, 3, 5, length_cost=0.3), straight_through=True)
+    env = TorchEnv(algorithm.game, 200)
+    env.reset()
+    cost = algorithm.play(env)["cost"]
+    assert set(env.lengths.tolist()) == {1, 2, 3, 4, 5}
+    torch.testing.assert_close(
+        cost, plain_cost(algorithm.listener, env.inputs, env.messages, env.lengths)
+    )
+
+
+def test_cold_gumbel_approaches_the_games_own_cost():
+    algorithm = make(Gumbel, game=Game(5, 3, 5, length_cost=0.3), temperature=0.001)
+    env = TorchEnv(algorithm.game, 200)
+    env.reset()
+    cost = algorithm.play(env)["cost"]
+    expected = plain_cost(algorithm.listener, env.inputs, env.messages, env.lengths)
+    assert (cost - expected).abs().mean() < 0.005
+
+
+def test_the_lazy_speaker_pays_accuracy_to_the_45th_over_ten():
+    costs = []
+    for accuracy in (0.0, 0.98):
+        algorithm = make(Hybrid, lazy=True)
+        algorithm.accuracy.means.fill_(accuracy)
+        env = TorchEnv(algorithm.game, 50)
+        env.reset()
+        costs.append(algorithm.play(env)["cost"])
+    torch.testing.assert_close(costs[1] - costs[0], 0.98**45 / 10 * env.lengths)
+
+
+def test_muon_steps_like_torchs_own():
+    torch.manual_seed(0)
+    ours, theirs = torch.zeros(40, 10), torch.zeros(40, 10, requires_grad=True)
+    optimiser = Optimiser([Part(ours, muon=True)])
+    reference = torch.optim.Muon([theirs], 0.01, weight_decay=0, adjust_lr_fn="match_rms_adamw")
+    for _ in range(3):
+        ours.grad = torch.randn(40, 10)
+        theirs.grad = ours.grad.clone()
+        optimiser.step(0.01)
+        reference.step()
+    assert (ours - theirs).norm() < 0.05 * theirs.norm()  # theirs is in bfloat16
+    assert torch.linalg.svdvals(orthogonalised(ours)).numpy() == pytest.approx(1, abs=0.35)

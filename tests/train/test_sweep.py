@@ -1,0 +1,196 @@
+import csv
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+
+from zla_analysis import Result
+from zla_env import Code, Game, optimal_code
+from zla_train import executors, findings
+from zla_train.checkpoint import load_checkpoint
+from zla_train.grid import expand, read_grid
+
+GRID = """
+n_inputs = 3
+vocab_size = 4
+max_len = 3
+device = "cpu"
+algorithm = "flaky:Flaky"
+checkpoint_every = 2
+seed = [0, 1]
+"""
+FLAKY = """
+import dataclasses, os, time, torch
+
+class Flaky:
+    budget = 6
+    @dataclasses.dataclass
+    class Options:
+        note: str = "=1+1"
+    def __init__(self, game, options, device):
+        self.steps = 0
+    def update(self):
+        while self.steps == 5 and os.path.exists("wait"):
+            time.sleep(0.1)
+        if self.steps == 3 and torch.initial_seed() == 1 and os.path.exists("crash"):
+            raise OSError("out of luck")
+        self.steps += 1
+        with open("updates", "a") as log:
+            log.write(".")
+        return {"rounds": 1}
+    def speak(self, inputs):
+        return inputs[:, None]
+    def listen(self, messages):
+        return messages[:, 0] * (self.steps == 6)
+    def state_dict(self):
+        return {"steps": self.steps}
+    def load_state_dict(self, state):
+        self.steps = state["steps"]
+"""
+
+
+@pytest.fixture
+def grid(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("grid.toml").write_text(GRID)
+    Path("flaky.py").write_text(FLAKY)
+    return "grid.toml"
+
+
+def rows():
+    return list(csv.DictReader(Path("out/runs.csv").read_text().splitlines()))
+
+
+@pytest.mark.parametrize("executor", ["local", pytest.param("slurm", marks=pytest.mark.slurm)])
+def test_a_crash_stops_no_other_run_and_a_rerun_resumes_it(zla, grid, executor):
+    Path("crash").touch()
+    status, _, error = zla("sweep", grid, "--out=out", f"--executor={executor}")
+    assert status == 1
+    assert "out of luck" in error
+    assert [row["status"] for row in rows()] == ["finished", "crashed"]
+    Path("crash").unlink()
+    status, out, _ = zla("sweep", grid, "--out=out", f"--executor={executor}")
+    assert status == 0
+    assert len(Path("updates").read_text()) == 6 + 3 + 4  # it went on from update 2
+    assert [(row["seed"], row["success"], row["note"]) for row in rows()] == [
+        ("0", "True", "'=1+1"),
+        ("1", "True", "'=1+1"),
+    ]
+    assert "2 of 2 succeeded" in out
+    assert "2 of 2 succeeded" in Path("out/report.html").read_text()
+
+
+@pytest.mark.slurm
+def test_a_preempted_slurm_job_resumes_from_its_checkpoint(grid):
+    Path(grid).write_text(GRID.replace("[0, 1]", "0"))
+    Path("wait").touch()
+    command = ["sweep", grid, "--out=out", "--executor=slurm", "--partition=local", "--minutes=5"]
+    sweep = subprocess.Popen([sys.executable, "-m", "zla_train", *command])
+
+    def wait_for_updates(count):
+        while not Path("updates").exists() or len(Path("updates").read_text()) < count:
+            assert sweep.poll() is None
+            time.sleep(0.2)
+
+    wait_for_updates(5)
+    assert load_checkpoint(next(Path("out").glob("*/checkpoint.pt")))["progress"][0] == 4
+    job = subprocess.check_output(["squeue", "--noheader", "--format=%A"], text=True).strip()
+    subprocess.check_call(["scancel", "--signal=USR2", job])  # Slurm's notice of preemption
+    while sweep.poll() is None and len(Path("updates").read_text()) < 6:
+        subprocess.call(
+            ["scontrol", "update", f"job={job}", "starttime=now"], stderr=subprocess.DEVNULL
+        )
+        time.sleep(2)
+    Path("wait").unlink()
+    assert sweep.wait() == 0
+    assert len(Path("updates").read_text()) == 5 + 2
+    assert json.loads(next(Path("out").glob("*/summary.json")).read_text())["success"]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("vocab_sise = 3", "did you mean vocab_size"),
+        ("options.nite = 'x'", "did you mean note"),
+        ("[[runs]]\nmax_len = [3, 0]", "max_len"),
+        ("noise = []", "empty list"),
+        ("noise = ", "not valid TOML"),
+    ],
+)
+def test_a_bad_grid_is_refused_before_anything_starts(zla, grid, line, cause):
+    Path(grid).write_text(GRID + line)
+    status, _, error = zla("sweep", grid, "--out=out")
+    assert (status, Path("out").exists()) == (2, False)
+    assert cause in error
+
+
+def test_a_dry_run_lists_the_runs_and_writes_nothing(zla, grid):
+    status, out, _ = zla(
+        "compare", "--algorithms", "hybrid", "dqn+backprop", "--out=out", "--dry-run"
+    )
+    assert (status, len(out.splitlines()), Path("out").exists()) == (0, 6, False)
+    assert "listener=backprop" in out
+
+
+def test_a_grid_multiplies_lists_and_keeps_its_names_as_it_grows():
+    small = expand({"vocab_size": [5, 10], "seed": [0, 1]}, "grid")
+    large = expand(
+        {"vocab_size": [5, 10], "seed": [0, 1], "runs": [{}, {"noise": 0.1, "seed": 7}]}, "grid"
+    )
+    assert (len(small), len(large)) == (4, 6)
+    assert set(small) < set(large)
+
+
+@pytest.mark.parametrize("name", ["reproduce-fast", "reproduce-paper", "ablation", "architectures"])
+def test_shipped_grids_have_three_seeds_a_setting_and_enough_messages(name):
+    plans = list(read_grid(Path(name)).values())
+    settings = [plan.settings for plan in plans]
+    assert min(map(settings.count, settings)) >= 3
+    assert all(plan.game.n_messages >= plan.game.n_inputs for plan in plans)
+
+
+def test_workers_do_not_oversubscribe(monkeypatch):
+    monkeypatch.setattr(executors, "cores", lambda: 8)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,6")
+    assert len(executors.local_slots(None, threads=3, on_gpu=False)) == 2
+    assert [s["CUDA_VISIBLE_DEVICES"] for s in executors.local_slots(None, 1, on_gpu=True)] == [
+        "4",
+        "6",
+    ]
+
+
+def test_the_findings_rules_can_pass_and_fail():
+    def run(code, cost=0, right=True):
+        settings = {
+            "n_inputs": 1000,
+            "vocab_size": 40,
+            "max_len": 30,
+            "distribution": "powerlaw",
+            "length_cost": cost,
+        }
+        return Result(
+            "run",
+            Code.of_game(Game(), code.messages, range(1000) if right else [0] * 1000),
+            settings,
+        )
+
+    short = optimal_code(Game())
+    long = Code([[1 + i % 39] * (29 if i < 500 else 20) for i in range(1000)])
+    for test, runs, expected in [
+        (findings.f1, [run(long)], "reproduced"),
+        (findings.f1, [run(short)], "not reproduced"),
+        (findings.f1, [run(long, right=False)], "not reproduced"),
+        (findings.f4, [run(short, 0.5)], "reproduced"),
+        (findings.f4, [run(long, 0.5)], "not reproduced"),
+        (findings.f5, [run(long)], "reproduced"),
+        (findings.f5, [run(short)], "not reproduced"),
+        (findings.f6, [run(long)], "not tested"),
+        (findings.f8, [run(long), run(short, 1, right=False)], "reproduced"),
+        (findings.f8, [run(long), run(short, 1)], "not reproduced"),
+    ]:
+        assert findings.outcome(test(runs)) == expected, test
