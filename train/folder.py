@@ -33,7 +33,7 @@ def locked(folder: Path) -> Iterator[None]:
 def holds_something(folder: Path) -> bool:
     if not folder.is_dir():
         return folder.exists()
-    return any(path.name not in (LOCK, ".config.toml.partial") for path in folder.iterdir())
+    return any(path.name not in (LOCK, ".checkpoint.pt.partial") for path in folder.iterdir())
 
 
 def write_json(path: Path, value: Any, indent: int | None = None) -> None:

@@ -46,7 +46,7 @@ class Monitor:
 
     def __init__(self, plan: Plan, folder: Path, updates: int, done: float, quiet: bool) -> None:
         # A resumed run hides what was logged after its checkpoint.
-        self._board = SummaryWriter(str(folder), purge_step=updates + 1 if updates else None)
+        self._board = SummaryWriter(str(folder), purge_step=updates + 1 if updates else 0)
         self._quiet, self._began = quiet, (time.monotonic(), done)
         self._last_line = self._last_picture = -np.inf
         self._bar = tqdm(

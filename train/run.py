@@ -172,7 +172,8 @@ class Run:
             print(*self._opening(), sep="\n", file=sys.stderr, flush=True)
         monitor = Monitor(self.plan, self.folder.path, self.updates, self.done, quiet)
         with closing(monitor), _deferred_signals() as signals:
-            monitor.log(self.history[-1], self.code, self.done, self.stopped)
+            if not self.updates:
+                monitor.log(self.history[-1], self.code, self.done, self.stopped)
             while not (self.stopped or signals):
                 self._step(monitor)
             self.save()

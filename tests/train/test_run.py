@@ -135,9 +135,9 @@ def test_real_signals_lose_nothing(tmp_path):
 def test_another_seed_gives_another_run_and_max_updates_only_cuts(tmp_path, monkeypatch):
     for name, seed in ("a", 0), ("b", 1):
         zla_train.train(
-            tmp_path / name, **QUIET, **ENDLESS, seed=seed, max_updates=4, options={"updates": 5}
+            tmp_path / name, **QUIET, **ENDLESS, seed=seed, max_updates=4, options={"schedule": 5}
         )
-    crash_at(monkeypatch, 4, tmp_path / "c", **ENDLESS, checkpoint_every=4, options={"updates": 5})
+    crash_at(monkeypatch, 4, tmp_path / "c", **ENDLESS, checkpoint_every=4, options={"schedule": 5})
     assert learned(tmp_path / "c")[0] == learned(tmp_path / "a")[0] != learned(tmp_path / "b")[0]
 
 

@@ -45,7 +45,7 @@ class Flaky:
     def speak(self, inputs):
         return inputs[:, None]
     def listen(self, messages):
-        return messages[:, 0] * (self.steps == 6)
+        return messages[:, 0] % 3 * (self.steps == 6)
     def state_dict(self):
         return {"steps": self.steps}
     def load_state_dict(self, state):

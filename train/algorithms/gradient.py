@@ -59,7 +59,7 @@ class GradientAlgorithm(Algorithm):
             cell.bias_ih for cell in self._learners.modules() if isinstance(cell, nn.LSTMCell)
         ]
         self._shifts = torch.zeros(len(self._forget_biases), device=device)
-        self.optimiser = Optimiser(list(self._parts()), options.beta2)
+        self.optimiser = Optimiser(list(self._parts()))
         self.sampler = InputSampler(self.game, options).to(device)
         self.state = nn.ModuleDict(
             {"learners": self._learners, "optimiser": self.optimiser, "sampler": self.sampler}
@@ -81,20 +81,24 @@ class GradientAlgorithm(Algorithm):
         options = self.options
         for module in self._learners.modules():
             for name, parameter in module.named_parameters(recurse=False):
-                if module is self.listener.head:
-                    yield Part(parameter, options.head_rate)
-                elif isinstance(module, InputTable) and name == "table":
+                if isinstance(module, InputTable) and name == "table":
                     yield Part(parameter, options.table_rate)
                 else:
                     matrix = isinstance(module, nn.Linear | nn.RNNCellBase) and parameter.ndim == 2
-                    yield Part(parameter, muon=options.muon and matrix)
+                    yield Part(
+                        parameter, muon=options.muon and matrix and module is not self.listener.head
+                    )
         if options.forget_rate and self._forget_biases:
             yield Part(self._shifts, options.forget_rate)
 
     @property
     def progress(self) -> Tensor:
-        """The share of the recipe's updates that is done."""
-        return (self.optimiser.steps / self.options.updates).clamp(max=1)
+        """The share of the schedule that is done."""
+        return (self.optimiser.steps / self.options.schedule).clamp(max=1)
+
+    @property
+    def entropy_coeff(self) -> Tensor:
+        return self.options.entropy_coeff * (1 - (1 - self.options.final_entropy) * self.progress)
 
     def play(self, env: TorchEnv) -> Rounds:
         """Play the freshly reset rounds. Return "objective", whose gradient trains the agents,
@@ -141,7 +145,7 @@ class GradientAlgorithm(Algorithm):
                     self._judged.parameters(), self._learners.parameters(), strict=True
                 ):
                     mean.lerp_(now, share.to(mean.dtype))
-        return means | {"learning_rate": rate}
+        return means | {"learning_rate": rate, "entropy_coeff": self.entropy_coeff}
 
     def update(self) -> Mapping[str, Any]:
         return {"rounds": self.options.batch_size, **self._update()}

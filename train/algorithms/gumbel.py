@@ -43,7 +43,7 @@ class Gumbel(GradientAlgorithm):
 
     @classmethod
     def configure(cls, game: Game, recipe: str, given: dict[str, Any]) -> dict[str, Any]:
-        return fast(game, given) | {"entropy_coeff": 0.0} | given
+        return fast(game) | {"entropy_coeff": 0.5} | given
 
     def _relax(self, logits: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The sampled symbol, the chance of stopping, and the symbol if the message goes on."""
@@ -87,7 +87,7 @@ class Gumbel(GradientAlgorithm):
         cost = -(chances * game.pay(scores, lengths)).sum(1)
         entropy = torch.stack(entropies).sum(0) / env.lengths
         return {
-            "objective": cost - self.options.entropy_coeff * entropy,
+            "objective": cost - self.entropy_coeff * entropy,
             "loss": -(chances * scores).sum(1),
             "accuracy": (chances * (logs.argmax(2) == env.inputs[:, None])).sum(1),
             "cost": cost,

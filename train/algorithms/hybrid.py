@@ -32,7 +32,7 @@ class Hybrid(GradientAlgorithm):
 
     @classmethod
     def configure(cls, game: Game, recipe: str, given: dict[str, Any]) -> dict[str, Any]:
-        return (dict(PAPER) if recipe == "paper" else fast(game, given)) | given
+        return (dict(PAPER) if recipe == "paper" else fast(game)) | given
 
     def hear(self, env: TorchEnv) -> tuple[Tensor, Tensor, Rounds]:
         """Finish the rounds. Return their costs, the listener's objective, and values to log."""
@@ -51,7 +51,7 @@ class Hybrid(GradientAlgorithm):
             cost = cost + self.accuracy.means**45 / 10 * env.lengths
         entropy = speech.entropy / env.lengths
         speaking = (cost - self.baseline(env.inputs)) * speech.log_prob
-        objective = listening + speaking - self.options.entropy_coeff * entropy
+        objective = listening + speaking - self.entropy_coeff * entropy
         return logged | {
             "objective": objective,
             "cost": cost,

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from zla_agents.products import product
 
-_BETA1, _EPSILON, _MOMENTUM = 0.9, 1e-8, 0.95
+_BETA1, _BETA2, _EPSILON, _MOMENTUM = 0.9, 0.999, 1e-8, 0.95
 
 
 class Part(NamedTuple):
@@ -37,9 +37,9 @@ def orthogonalised(matrix: Tensor) -> Tensor:
 class Optimiser(nn.Module):
     steps: Tensor
 
-    def __init__(self, parts: Sequence[Part], beta2: float = 0.999) -> None:
+    def __init__(self, parts: Sequence[Part]) -> None:
         super().__init__()
-        self._parts, self._beta2 = list(parts), beta2
+        self._parts = list(parts)
         self.register_buffer("steps", parts[0].parameter.new_zeros((), dtype=torch.int64))
         for n, part in enumerate(parts):
             self.register_buffer(f"mean{n}", torch.zeros_like(part.parameter))
@@ -50,7 +50,7 @@ class Optimiser(nn.Module):
     def step(self, learning_rate: Tensor | float) -> None:
         self.steps += 1
         steps = self.steps.to(self._parts[0].parameter.dtype)
-        mean_fix, root_fix = 1 - _BETA1**steps, (1 - self._beta2**steps).sqrt()
+        mean_fix, root_fix = 1 - _BETA1**steps, (1 - _BETA2**steps).sqrt()
         adam_rate, floor = learning_rate * root_fix / mean_fix, _EPSILON * root_fix
         for n, (parameter, rate, muon) in enumerate(self._parts):
             grad, mean = parameter.grad, self._buffers[f"mean{n}"]
@@ -62,6 +62,6 @@ class Optimiser(nn.Module):
                 parameter.add_(direction * learning_rate, alpha=-rate * like_adam)
             else:
                 square = self.get_buffer(f"square{n}")
-                square.mul_(self._beta2).addcmul_(grad, grad, value=1 - self._beta2)
+                square.mul_(_BETA2).addcmul_(grad, grad, value=1 - _BETA2)
                 spread = square.sqrt().add_(floor)
                 parameter.addcdiv_(mean.lerp_(grad, 1 - _BETA1) * adam_rate, spread, value=-rate)

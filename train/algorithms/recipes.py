@@ -19,21 +19,22 @@ class Recipe(Networks):
     lazy: bool = False
     # The estimator
     batch_size: int = 256
-    flatten: float = 0.5
-    focus: float = 0.0
+    flatten: float = 0.75
+    focus: float = 0.5
     systematic: bool = True
     input_baseline: bool = True
-    baseline_decay: float = 0.9
+    baseline_decay: float = 0.7
     # The optimiser
-    learning_rate: float = 0.003
-    beta2: float = 0.99
+    learning_rate: float = 0.006
     muon: bool = True
     table_rate: float = 10.0
-    head_rate: float = 1.0
-    forget_rate: float = 30.0
-    hold: float = 0.4
-    final_rate: float = 0.1
+    forget_rate: float = 40.0
     average: float = 0.99
+    # The schedules
+    schedule: int = 4000
+    hold: float = 0.3
+    final_rate: float = 0.1
+    final_entropy: float = 0.05
     # Departures from PyTorch's initialisation
     forget_bias: float = 0.0
     table_scale: float = 0.0
@@ -44,17 +45,16 @@ class Recipe(Networks):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in ("batch_size", "updates", "evaluate_every"):
+        for name in ("batch_size", "schedule", "updates", "evaluate_every"):
             whole(name, getattr(self, name), 1)
         for name in ("flatten", "focus", "baseline_decay", "hold", "final_rate", "target"):
             real(name, getattr(self, name), most=1)
-        for name in ("beta2", "average"):
-            real(name, getattr(self, name), most=0.99999)
+        real("average", self.average, most=0.99999)
         for name in (
             "entropy_coeff",
             "learning_rate",
             "table_rate",
-            "head_rate",
+            "final_entropy",
             "forget_rate",
             "table_scale",
         ):
@@ -70,12 +70,10 @@ PAPER: Mapping[str, Any] = {
     "systematic": False,
     "input_baseline": False,
     "learning_rate": 0.001,
-    "beta2": 0.999,
     "muon": False,
     "table_rate": 1.0,
-    "head_rate": 1.0,
     "forget_rate": 0.0,
-    "hold": 1.0,
+    "final_entropy": 1.0,
     "final_rate": 1.0,
     "average": 0.0,
     "updates": 250_000,
@@ -84,5 +82,7 @@ PAPER: Mapping[str, Any] = {
 }
 
 
-def fast(game: Game, given: Mapping[str, Any]) -> dict[str, Any]:
-    return {}
+def fast(game: Game) -> dict[str, Any]:
+    """The schedule and the budget grow with the number of inputs."""
+    schedule = round(Recipe.schedule * (game.n_inputs / 1000) ** 0.4)
+    return {"schedule": schedule, "updates": max(2 * schedule, 2000)}

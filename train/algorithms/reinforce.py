@@ -34,7 +34,7 @@ class Reinforce(Hybrid):
 
     @classmethod
     def configure(cls, game: Game, recipe: str, given: dict[str, Any]) -> dict[str, Any]:
-        return fast(game, given) | {"entropy_coeff": 0.1} | given
+        return fast(game) | {"entropy_coeff": 0.1} | given
 
     def hear(self, env: TorchEnv) -> tuple[Tensor, Tensor, Rounds]:
         logs = self.listener_pass(env).logits.log_softmax(1)

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from stable_baselines3 import DQN
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.torch_layers import FlattenExtractor
 
 from zla_agents import PolicyListener, PolicySpeaker
 from zla_agents.fused import listener_pass, speaker_pass
@@ -37,6 +38,14 @@ class Role(Protocol):
     def load_state_dict(self, state: dict[str, Any]) -> None: ...
 
 
+class _OneHot(FlattenExtractor):
+    """SB3 gives a MultiDiscrete space's width as a NumPy integer, which `nn.LSTM` refuses."""
+
+    @property
+    def features_dim(self) -> int:
+        return int(super().features_dim)
+
+
 def _seed() -> int:
     return int(torch.randint(2**31, ()))
 
@@ -51,7 +60,7 @@ class Sb3Role:
         arguments = dict(getattr(options, f"{role}_args"))
         policy: dict[str, Any] = {"net_arch": [hidden, hidden]}
         if kind == "recurrent-ppo":
-            policy = {"net_arch": [], "lstm_hidden_size": hidden}
+            policy = {"net_arch": [], "lstm_hidden_size": hidden, "features_extractor_class": _OneHot}
         arguments["policy_kwargs"] = policy | arguments.get("policy_kwargs", {})
         width = game.n_inputs + game.max_len * game.vocab_size  # of a one-hot observation
         require_memory(2 * width * (16 * hidden + 4 * max(1024, options.n_envs * 8)), device)
@@ -77,6 +86,7 @@ class Sb3Role:
         env, self._progress = self.env, progress
         env.rounds, env.reward_sum, env.right = 0, 0.0, 0
         env.seed(_seed())
+        self.model.action_space.seed(_seed())  # a DQN explores by sampling it
         self.model.set_env(env)  # which makes it drop its last observations
         self.model.learn(self._steps, log_interval=None, reset_num_timesteps=False)
         logged = self.model.logger.name_to_value

@@ -37,7 +37,8 @@ class TakingTurns(Algorithm):
 
     @classmethod
     def configure(cls, game: Game, recipe: str, given: dict[str, Any]) -> dict[str, Any]:
-        return sort_options(cls.kind, given)
+        budget = round(TurnOptions.updates * (game.n_inputs / 10) ** 0.6)
+        return {"updates": max(budget, TurnOptions.updates)} | sort_options(cls.kind, given)
 
     def update(self) -> Mapping[str, Any]:
         metrics: dict[str, float] = {"rounds": 0}

@@ -52,7 +52,7 @@ class TurnOptions:
     n_envs: int = 128
     turn_steps: int = 16
     """The steps in each environment that make a turn, rounded up to whole rollouts."""
-    updates: int = 500
+    updates: int = 300
     target: float = 0.99
     evaluate_every: int = 2
 

@@ -1,0 +1,129 @@
+"""Each environment beside its library's own way of doing the job."""
+
+import contextlib
+import io
+import re
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import gymnasium
+import numpy as np
+import torch
+from pettingzoo.test import performance_benchmark
+from stable_baselines3.common.vec_env import DummyVecEnv
+
+import zla_env
+from benchmarks.timing import header, row, seconds
+from zla_env import Game
+from zla_train import BatchedVecEnv
+from zla_train.config import Config
+from zla_train.pair import make_algorithm
+from zla_train.plan import resolve
+
+GAMES = [Game(10, 3, 6), Game(), Game(1000, 1000, 2), Game(10_000, 100, 100)]
+
+
+def name(game: Game) -> str:
+    return f"{game.n_inputs}/{game.vocab_size}/{game.max_len}"
+
+
+def _stepping(env: Any, actions: int, slots: int, steps: int) -> float:
+    """Steps a second, under random actions."""
+    plan = np.random.default_rng(0).integers(0, actions, (steps, slots))
+    env.reset()
+    return plan.size / seconds(lambda: [env.step(step) for step in plan], budget=0.3)
+
+
+def _turns(env: Any) -> float:
+    with contextlib.redirect_stdout(io.StringIO()) as out:
+        performance_benchmark(env)
+    return float(re.findall(r"([\d.]+) turns per second", out.getvalue())[0])
+
+
+def pettingzoo() -> Iterator[tuple[object, ...]]:
+    try:
+        from pettingzoo.classic.tictactoe.tictactoe import env as tictactoe
+    except ImportError:
+        print("PettingZoo's tictactoe needs pygame-ce, so it is left out.")
+        return
+    theirs = _turns(tictactoe())
+    for game in GAMES[:2]:
+        ours = _turns(zla_env.env(**game.as_dict()))
+        yield "PettingZoo AEC", name(game), ours, "tictactoe", ours / theirs
+
+
+def vectors() -> Iterator[tuple[object, ...]]:
+    for game in GAMES:
+        fields, code = game.as_dict(), zla_env.optimal_code(game)
+        for role, other, size in (
+            ("speaker", "listener", game.vocab_size),
+            ("listener", "speaker", game.n_inputs),
+        ):
+            id, own = f"zla/{role.title()}-v0", fields | {other: code}
+            ours = _stepping(gymnasium.make_vec(id, 8192, **own), size, 8192, game.max_len)
+            # A loop over single environments costs the same for each, so 256 stand for 8192.
+            steps = min(game.max_len, 30)
+            theirs = _stepping(gymnasium.make_vec(id, 256, "sync", **own), size, 256, steps)
+            yield f"Gymnasium {role}, 8192 slots", name(game), ours, "SyncVectorEnv", ours / theirs
+            ours = _stepping(BatchedVecEnv(role, 256, code, **fields), size, 256, steps)
+            dummy = DummyVecEnv([lambda id=id, own=own: gymnasium.make(id, **own)] * 256)
+            theirs = _stepping(dummy, size, 256, steps)
+            yield f"SB3 {role}, 256 slots", name(game), ours, "DummyVecEnv", ours / theirs
+
+
+def tensors(device: str) -> Iterator[tuple[object, ...]]:
+    slots = 65_536 if device == "cpu" else 1_000_000
+    for game in GAMES:
+        env = zla_env.TorchEnv(game, slots, device)
+        symbols = torch.randint(game.vocab_size, (game.max_len - 1, slots), device=device)
+
+        def round(env: zla_env.TorchEnv = env, symbols: torch.Tensor = symbols) -> None:
+            inputs = env.reset()
+            for step in symbols:
+                env.speak(step)
+            env.guess(inputs)
+
+        yield (
+            f"TorchEnv, {slots} slots",
+            name(game),
+            symbols.numel() / seconds(round, device),
+            "",
+            "",
+        )
+
+
+def share_of_ppo() -> float:
+    """The share of PPO's wall time inside our VecEnv, the partner aside."""
+    plan = resolve(Config(algorithm="ppo", n_inputs=100, vocab_size=10, max_len=10))
+    algorithm: Any = make_algorithm(plan, torch.device("cpu"))
+    spent = [0.0]
+
+    def timed(owner: Any, method: str, sign: int) -> None:
+        inner = getattr(owner, method)
+
+        def call(*arguments: Any) -> Any:
+            began = time.perf_counter()
+            result = inner(*arguments)
+            spent[0] += sign * (time.perf_counter() - began)
+            return result
+
+        setattr(owner, method, call)
+
+    for role in algorithm.roles.values():
+        timed(role.env, "step", 1)
+        timed(role.env, "reset", 1)
+        timed(role, "answer", -1)
+    began = time.perf_counter()
+    for _ in range(10):
+        algorithm.update()
+    return spent[0] / (time.perf_counter() - began)
+
+
+def main(device: str) -> None:
+    header("environment", "inputs/vocab/max_len", "steps a second", "against", "ratio")
+    for rows in (tensors(device), *([vectors(), pettingzoo()] if device == "cpu" else [])):
+        for cells in rows:
+            row(*cells)
+    if device == "cpu":
+        print(f"\nOur VecEnv takes {share_of_ppo():.1%} of PPO's wall time, the partner aside.")
