@@ -20,6 +20,9 @@ TITLE_ROWS = 10
 _SEPARATORS = ("\t", ";", " ", ",")  # on a tie the earlier wins: a comma can be part of a number
 _NUMERIC = re.compile(r"[-+]?[.,]?\d(?!.* [a-z])|[-+]?(nan|inf|infinity)$", re.IGNORECASE)
 _HEADING = re.compile(r"count|freq|prob|weight|occur", re.IGNORECASE)
+_WORD = re.compile(r"(word|token|lemma|term)s?", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand )?total:?|sum:?", re.IGNORECASE)
+_Lines = list[tuple[int, str]]
 
 
 class WordList(NamedTuple):
@@ -40,9 +43,7 @@ def read_word_list(path: PathLike) -> WordList:
 
 def parse_word_list(text: str, source: str) -> WordList:
     lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip(" \t\r;,")]
-    separator = max(_SEPARATORS, key=lambda s: sum(_fits(line, s) for _, line in lines[:500]))
-    rows = [_Row(number, _split(line, separator)) for number, line in lines]
-    rows = _below_header([row for row in rows if row.fields], source)
+    separator, rows = _named_columns(lines, source) or _two_columns(lines, source)
     mark = _decimal_mark(rows, separator, source)
     found: dict[str, tuple[float, int]] = {}
     for row in rows:
@@ -53,9 +54,12 @@ def parse_word_list(text: str, source: str) -> WordList:
         except InputError as error:
             raise InputError(f"{source}, line {row.line}: {error}") from error
         found[word] = count, row.line
-    words = tuple(sorted(found, key=lambda word: (-found[word][0], word)))
-    if not found[words[0]][0]:
+    *others, last = found
+    if _TOTAL.fullmatch(last) and math.isclose(found[last][0], sum(found[w][0] for w in others)):
+        del found[last]  # a spreadsheet's sum
+    if not any(count for count, _ in found.values()):
         raise InputError(f"{source}: every count is zero")
+    words = tuple(sorted(found, key=lambda word: (-found[word][0], word)))
     return WordList(words, tuple(found[word][0] for word in words))
 
 
@@ -64,6 +68,35 @@ def spelled(words: Sequence[str], counts: Sequence[float]) -> Code:
     alphabet = {letter: n for n, letter in enumerate(sorted(set("".join(words))), 1)}
     messages = [[alphabet[letter] for letter in word] for word in words]
     return Code(messages, np.array(counts), len(alphabet) + 1, eos=False, labels=words)
+
+
+def _rows(lines: _Lines, separator: str) -> list[_Row]:
+    return [_Row(n, fields) for n, line in lines if (fields := _split(line, separator))]
+
+
+def _named_columns(lines: _Lines, source: str) -> tuple[str, list[_Row]] | None:
+    """Where a header names the word and the count, take those columns in any order."""
+    for place, (_, line) in enumerate(lines[:TITLE_ROWS]):
+        for separator in sorted(_SEPARATORS, key=str.isspace):
+            names = _split(line, separator)
+            word = [n for n, name in enumerate(names) if _WORD.fullmatch(name)]
+            count = [n for n, name in enumerate(names) if _HEADING.search(name)]
+            first = _rows(lines[place + 1 : place + 2], separator)
+            if word and count and first and _is_data(_pick(first[0], word[0], count[0]).fields):
+                rows = _rows(lines[place + 1 :], separator)
+                if wide := [row.line for row in rows if len(row.fields) > len(names)]:
+                    raise InputError(f"{source}, line {wide[0]}: more fields than the header has")
+                return separator, [_pick(row, word[0], count[0]) for row in rows]
+    return None
+
+
+def _pick(row: _Row, *columns: int) -> _Row:
+    return _Row(row.line, [row.fields[n] for n in columns if n < len(row.fields)])
+
+
+def _two_columns(lines: _Lines, source: str) -> tuple[str, list[_Row]]:
+    separator = max(_SEPARATORS, key=lambda s: sum(_fits(line, s) for _, line in lines[:500]))
+    return separator, _below_header(_rows(lines, separator), source)
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -75,8 +108,6 @@ def _split(line: str, separator: str) -> list[str]:
     fields = [field.strip() for field in fields]
     while fields and not fields[-1]:  # a spreadsheet's empty columns
         fields.pop()
-    while len(fields) > 2 and not fields[0]:
-        fields.pop(0)
     return fields
 
 

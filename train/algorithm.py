@@ -49,11 +49,14 @@ class Algorithm:
     """Updates between evaluations, which are also logged."""
     target = 0.99
     """The run stops once greedy accuracy over all inputs is above this."""
-    may_stop = True
-    """While this is false, accuracy does not stop the run."""
 
     def __init__(self, game: Game, options: Any, device: "torch.device") -> None:
         self.game, self.options, self.device = game, options, device
+
+    @property
+    def may_stop(self) -> bool:
+        """While this is false, accuracy does not stop the run."""
+        return True
 
     @classmethod
     def configure(cls, game: Game, recipe: str, given: dict[str, Any]) -> dict[str, Any]:

@@ -49,6 +49,8 @@ def make_algorithm(plan: Plan, device: torch.device) -> Algorithm:
     name = str(plan.config.algorithm)
     found = find_algorithm(name)
     options = build(attribute(found, "Options"), f"the algorithm {name}", plan.config.options)
+    # Freeing one large block makes glibc keep smaller ones, and not fetch new pages for each.
+    torch.empty(30_000_000, dtype=torch.uint8)
     return found(plan.game, options, device)
 
 

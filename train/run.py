@@ -257,7 +257,9 @@ class Run:
             row["rounds_per_second"] = rounds / max(seconds, 1e-9)
         self.history.append(row)
         reached = row["accuracy_uniform"] > attribute(self.algorithm, "target")
-        self.stopped = self.done >= 1 or (reached and bool(attribute(self.algorithm, "may_stop")))
+        self.stopped = self.done >= 1 or (
+            reached and bool(getattr(self.algorithm, "may_stop", True))
+        )
 
     def _failure(self, cause: str) -> RunFailed:
         kept = getattr(self, "_saved", None)

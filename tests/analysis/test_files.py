@@ -29,6 +29,11 @@ def test_a_list_as_people_save_it(saved, separator, top, ending):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
+        ("count,word\n3,a\n2,7\n", {"a": 3, "7": 2}),
+        (",Word,Count,note\n0,a,3,x\n1,b,2,\n", {"a": 3, "b": 2}),
+        ("Word frequency list\na 3\nb 2\n", {"a": 3, "b": 2}),
+        ("a,3\nb,2\nTotal,5\n", {"a": 3, "b": 2}),
+        ("a,3\nb,2\ntotal,1\n", {"a": 3, "b": 2, "total": 1}),
         ("a;0,5\nb;0,25\n", {"a": 0.5, "b": 0.25}),
         ("a 0,5\nb 0,25\n", {"a": 0.5, "b": 0.25}),
         ('a,"1,234,567"\nb,12\n', {"a": 1234567, "b": 12}),

@@ -55,6 +55,7 @@ def exact_gradient(algorithm):
 )
 def test_the_mean_gradient_is_the_exact_one(kind, recipe, more):
     algorithm = make(kind, recipe, batch_size=3001, entropy_coeff=0, **more)
+    algorithm.optimiser.steps += algorithm.options.schedule // 2  # past the cost's warm-up
     with torch.no_grad():
         for weight in weights(algorithm):
             weight.normal_()
@@ -153,6 +154,20 @@ def test_the_lazy_speaker_pays_accuracy_to_the_45th_over_ten():
         env.reset()
         costs.append(algorithm.play(env)["cost"])
     torch.testing.assert_close(costs[1] - costs[0], 0.98**45 / 10 * env.lengths)
+
+
+def test_a_run_cannot_stop_before_it_pays_the_whole_length_cost():
+    costs, stops = [], []
+    for steps in (0, 25, 50, 900):
+        algorithm = make(Hybrid, schedule=100)
+        algorithm.optimiser.steps += steps
+        env = TorchEnv(algorithm.game, 50)
+        env.reset()
+        played = algorithm.play(env)
+        costs.append(((played["cost"] - played["loss"]) / env.lengths).mean().item())
+        stops.append(algorithm.may_stop)
+    assert costs == pytest.approx([0, 0.15, 0.3, 0.3], abs=1e-6)
+    assert stops == [False, False, True, True]
 
 
 def test_muon_steps_like_torchs_own():

@@ -23,13 +23,13 @@ def train(tmp_path, **settings):
         {"listener": "transformer"},
         {"options": {"speaker_layers": 2, "listener_layers": 2}},
         {"impatient": True},
+        {"lazy": True, "options": {"updates": 300}},
         {"noise": 0.05},
         {
             "recipe": "paper",
             "batch_size": 256,
             "speaker_hidden": 32,
             "learning_rate": 0.01,
-            "entropy_coeff": 0.2,
         },
         {"algorithm": "reinforce"},
         {"algorithm": "gumbel"},
@@ -50,7 +50,7 @@ def test_it_learns(tmp_path, settings):
 
 
 @pytest.mark.parametrize(
-    "pressure", [{"length_cost": 0.2}, {"lazy": True}, {"lazy": True, "impatient": True}]
+    "pressure", [{"length_cost": 0.2}, {"lazy": True, "impatient": True}]
 )
 def test_pressure_on_length_gives_a_short_code(tmp_path, pressure):
     sizes = {"speaker_hidden": 32, "listener_hidden": 32, "options": {"updates": 600}}

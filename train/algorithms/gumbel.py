@@ -27,8 +27,8 @@ class GumbelOptions(Recipe):
     def __post_init__(self) -> None:
         super().__post_init__()
         real("temperature", self.temperature, least=1e-3)
-        if self.impatient or self.lazy:
-            raise InputError("the impatient listener and the lazy speaker need --algorithm hybrid")
+        if self.impatient or self.lazy or self.cost_warmup:
+            raise InputError("impatient, lazy and cost_warmup need --algorithm hybrid")
 
 
 class Gumbel(GradientAlgorithm):
@@ -43,7 +43,7 @@ class Gumbel(GradientAlgorithm):
 
     @classmethod
     def configure(cls, game: Game, recipe: str, given: dict[str, Any]) -> dict[str, Any]:
-        return fast(game) | {"entropy_coeff": 0.5} | given
+        return fast(game) | given
 
     def _relax(self, logits: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The sampled symbol, the chance of stopping, and the symbol if the message goes on."""

@@ -11,7 +11,7 @@ from zla_env.game import Game
 from zla_env.torch_env import TorchEnv
 from zla_train.algorithms.estimator import Baseline, InputMeans
 from zla_train.algorithms.gradient import GradientAlgorithm, Rounds
-from zla_train.algorithms.recipes import PAPER, Recipe, fast
+from zla_train.algorithms.recipes import PAPER, PAYING_FOR_LENGTH, Recipe, fast
 
 
 class Hybrid(GradientAlgorithm):
@@ -27,12 +27,22 @@ class Hybrid(GradientAlgorithm):
         )
         self.baseline = self.state["baseline"] = Baseline(game.n_inputs, options).to(device)
         self.accuracy = self.state["accuracy"] = InputMeans(1, decay=0.9).to(device)
-        # A lazy speaker starts to shorten only once accuracy is high, so its run takes its budget.
-        self.may_stop = not options.lazy
+
+    @property
+    def may_stop(self) -> bool:
+        """Not before the whole length cost is charged. A lazy speaker's cost sets in only once
+        accuracy is high, so its run takes its budget."""
+        return not self.options.lazy and bool(self.progress >= self.options.cost_warmup)
 
     @classmethod
     def configure(cls, game: Game, recipe: str, given: dict[str, Any]) -> dict[str, Any]:
-        return (dict(PAPER) if recipe == "paper" else fast(game)) | given
+        if recipe == "paper":
+            return {**PAPER, **given}
+        return (
+            {**fast(game, 1.5), **PAYING_FOR_LENGTH, **given}
+            if game.length_cost
+            else fast(game) | given
+        )
 
     def hear(self, env: TorchEnv) -> tuple[Tensor, Tensor, Rounds]:
         """Finish the rounds. Return their costs, the listener's objective, and values to log."""
@@ -47,6 +57,10 @@ class Hybrid(GradientAlgorithm):
         chances = torch.rand(self.game.max_len - 1, env.num_envs, device=self.device)
         speech = self.speaker_pass(env, chances.to(self.listener.head.weight.dtype))
         cost, listening, logged = self.hear(env)
+        if warmup := self.options.cost_warmup:
+            cost = cost + (1 - self.progress / warmup).clamp(min=0) * self.game.pay(
+                0.0, env.lengths
+            )
         if self.options.lazy:
             cost = cost + self.accuracy.means**45 / 10 * env.lengths
         entropy = speech.entropy / env.lengths

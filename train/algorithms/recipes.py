@@ -35,19 +35,28 @@ class Recipe(Networks):
     hold: float = 0.3
     final_rate: float = 0.1
     final_entropy: float = 0.05
+    cost_warmup: float = 0.0
     # Departures from PyTorch's initialisation
     forget_bias: float = 0.0
     table_scale: float = 0.0
     # When to stop
     updates: int = 8000
     target: float = 0.99
-    evaluate_every: int = 50
+    evaluate_every: int = 100
 
     def __post_init__(self) -> None:
         super().__post_init__()
         for name in ("batch_size", "schedule", "updates", "evaluate_every"):
             whole(name, getattr(self, name), 1)
-        for name in ("flatten", "focus", "baseline_decay", "hold", "final_rate", "target"):
+        for name in (
+            "flatten",
+            "focus",
+            "baseline_decay",
+            "hold",
+            "final_rate",
+            "cost_warmup",
+            "target",
+        ):
             real(name, getattr(self, name), most=1)
         real("average", self.average, most=0.99999)
         for name in (
@@ -82,7 +91,21 @@ PAPER: Mapping[str, Any] = {
 }
 
 
-def fast(game: Game) -> dict[str, Any]:
+PAYING_FOR_LENGTH: Mapping[str, Any] = {
+    "batch_size": 384,
+    "flatten": 0.65,
+    "final_entropy": 0.5,
+    "cost_warmup": 0.5,
+}
+"""The fast recipe of `hybrid` where the game has a length cost. Charged in full from the start,
+the cost ends messages before the listener has learned to read a second symbol."""
+
+
+def fast(game: Game, stretch: float = 1.0) -> dict[str, Any]:
     """The schedule and the budget grow with the number of inputs."""
-    schedule = round(Recipe.schedule * (game.n_inputs / 1000) ** 0.4)
-    return {"schedule": schedule, "updates": max(2 * schedule, 2000)}
+    schedule = round(stretch * Recipe.schedule * (game.n_inputs / 1000) ** 0.4)
+    return {
+        "schedule": schedule,
+        "updates": max(2 * schedule, 2000),
+        "evaluate_every": max(schedule // 40, 20),
+    }

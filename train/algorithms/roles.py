@@ -60,7 +60,11 @@ class Sb3Role:
         arguments = dict(getattr(options, f"{role}_args"))
         policy: dict[str, Any] = {"net_arch": [hidden, hidden]}
         if kind == "recurrent-ppo":
-            policy = {"net_arch": [], "lstm_hidden_size": hidden, "features_extractor_class": _OneHot}
+            policy = {
+                "net_arch": [],
+                "lstm_hidden_size": hidden,
+                "features_extractor_class": _OneHot,
+            }
         arguments["policy_kwargs"] = policy | arguments.get("policy_kwargs", {})
         width = game.n_inputs + game.max_len * game.vocab_size  # of a one-hot observation
         require_memory(2 * width * (16 * hidden + 4 * max(1024, options.n_envs * 8)), device)

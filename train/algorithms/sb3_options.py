@@ -12,7 +12,7 @@ from zla_train.algorithm import refuse_unknown
 from zla_train.algorithms.networks import Networks
 
 _PPO = {"gamma": 1.0, "gae_lambda": 0.95, "learning_rate": 0.002, "n_epochs": 4}
-_A2C = {"gamma": 1.0, "learning_rate": 0.003, "normalize_advantage": True, "use_rms_prop": False}
+_A2C = {"gamma": 1.0, "learning_rate": 0.002, "normalize_advantage": True, "use_rms_prop": False}
 _DQN = {
     "gamma": 1.0,
     "learning_rate": 0.002,
@@ -28,8 +28,8 @@ DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
         "listener": _PPO | {"n_steps": 8, "batch_size": 512, "ent_coef": 0.2},
     },
     "a2c": {
-        "speaker": _A2C | {"n_steps": 8, "ent_coef": 0.03},
-        "listener": _A2C | {"n_steps": 4, "ent_coef": 0.2},
+        "speaker": _A2C | {"n_steps": 2, "ent_coef": 0.15},
+        "listener": _A2C | {"n_steps": 1, "ent_coef": 0.5},
     },
     "dqn": {
         "speaker": _DQN | {"buffer_size": 16384, "exploration_final_eps": 0.05},
