@@ -24,8 +24,8 @@ _DQN = {
 }
 DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
     "ppo": {
-        "speaker": _PPO | {"n_steps": 16, "batch_size": 512, "ent_coef": 0.03},
-        "listener": _PPO | {"n_steps": 8, "batch_size": 512, "ent_coef": 0.2},
+        "speaker": _PPO | {"n_steps": 16, "batch_size": 512, "ent_coef": 0.04},
+        "listener": _PPO | {"n_steps": 8, "batch_size": 512, "ent_coef": 0.7},
     },
     "a2c": {
         "speaker": _A2C | {"n_steps": 2, "ent_coef": 0.15},
@@ -35,7 +35,7 @@ DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
         "speaker": _DQN | {"buffer_size": 16384, "exploration_final_eps": 0.05},
         "listener": _DQN | {"buffer_size": 16384, "exploration_final_eps": 0.2},
     },
-    "recurrent-ppo": {"speaker": _PPO | {"n_steps": 16, "batch_size": 1024, "ent_coef": 0.03}},
+    "recurrent-ppo": {"speaker": _PPO | {"n_steps": 16, "batch_size": 1024, "ent_coef": 0.04}},
 }
 _OURS = ("policy", "env", "seed", "device", "tensorboard_log", "verbose", "_init_setup_model")
 _TORCH_ROLE = {"learning_rate": 0.003, "batch_size": 256, "gradient_steps": 8}
