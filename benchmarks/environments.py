@@ -10,6 +10,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 import torch
+from pettingzoo.classic.tictactoe.tictactoe import env as tictactoe
 from pettingzoo.test import performance_benchmark
 from stable_baselines3.common.vec_env import DummyVecEnv
 
@@ -32,7 +33,12 @@ def _stepping(env: Any, actions: int, slots: int, steps: int) -> float:
     """Steps a second, under random actions."""
     plan = np.random.default_rng(0).integers(0, actions, (steps, slots))
     env.reset()
-    return plan.size / seconds(lambda: [env.step(step) for step in plan], budget=0.3)
+
+    def play() -> None:
+        for step in plan:
+            env.step(step)
+
+    return plan.size / seconds(play, budget=0.3)
 
 
 def _turns(env: Any) -> float:
@@ -42,11 +48,6 @@ def _turns(env: Any) -> float:
 
 
 def pettingzoo() -> Iterator[tuple[object, ...]]:
-    try:
-        from pettingzoo.classic.tictactoe.tictactoe import env as tictactoe
-    except ImportError:
-        print("PettingZoo's tictactoe needs pygame-ce, so it is left out.")
-        return
     theirs = _turns(tictactoe())
     for game in GAMES[:2]:
         ours = _turns(zla_env.env(**game.as_dict()))

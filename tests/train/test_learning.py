@@ -49,9 +49,7 @@ def test_it_learns(tmp_path, settings):
     assert stats["updates"] > 0
 
 
-@pytest.mark.parametrize(
-    "pressure", [{"length_cost": 0.2}, {"lazy": True, "impatient": True}]
-)
+@pytest.mark.parametrize("pressure", [{"length_cost": 0.2}, {"lazy": True, "impatient": True}])
 def test_pressure_on_length_gives_a_short_code(tmp_path, pressure):
     sizes = {"speaker_hidden": 32, "listener_hidden": 32, "options": {"updates": 600}}
     stats = train(tmp_path, n_inputs=6, vocab_size=10, max_len=8, **sizes, **pressure)
