@@ -82,8 +82,7 @@ def _length_by_rank(settings: Sequence[Setting], languages: bool) -> Figure:
     for axes, members in zip(all_axes, games, strict=True):
         for setting in members:
             style = {"color": colour(settings.index(setting)), "label": _name(setting)}
-            smooth = 1 if setting.codes[0].eos else SMOOTH
-            band(axes, by_rank(setting.codes), smooth, **style)
+            band(axes, by_rank(setting.codes), SMOOTH, **style)
         _lengths_panel(axes, members[0].codes[0], languages)
         axes.set_ylim(bottom=0)
     legend(figure)

@@ -67,10 +67,13 @@ def by_rank(codes: Iterable[Code]) -> Floats:
 
 
 def band(axes: Axes, curves: Floats | Sequence[Floats], smooth: int = 1, **style: Any) -> None:
-    """Plot the mean of `curves` against rank, with one standard deviation to either side."""
+    """Plot the mean of `curves` against rank, with one standard deviation to either side.
+
+    A curve of more than 20 × `smooth` ranks is averaged in bins of `smooth`.
+    """
     table = np.asarray(curves)
     count = table.shape[1]
-    edges = np.arange(0, count, max(smooth if count > 5 * smooth else 1, -(-count // POINTS)))
+    edges = np.arange(0, count, max(smooth if count > 20 * smooth else 1, -(-count // POINTS)))
     sizes = np.diff(edges, append=count)
     table = np.add.reduceat(table, edges, axis=1) / sizes
     ranks, mean = edges + (sizes + 1) / 2, table.mean(0)

@@ -50,8 +50,8 @@ def exhibits(settings: Sequence[Setting], probes: str = "quick") -> Iterator[Exh
     yield Exhibit(
         "figure1",
         "Figure 1: length by rank",
-        "Bands are one standard deviation. Monkey typing is the mean of 25 codes; it and the "
-        "languages are smoothed over 10 ranks.",
+        "Bands are one standard deviation. Monkey typing is the mean of 25 codes. Above 200 "
+        "inputs, all curves but the optimal one are smoothed over 10 ranks.",
         figures.figure1(settings),
     )
     codes = [members[0].codes[0] for members in figures.by_game(settings)]

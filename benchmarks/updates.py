@@ -65,7 +65,7 @@ def measure(case: str, how: str, device: str) -> tuple[float, float]:
     ours: Any = make_algorithm(plan, torch.device(device))
     game, options = plan.game, ours.options
     if how != "plain":
-        took, length = seconds(ours.update, device, budget=2), float(ours.update()["length"])
+        took, length = seconds(ours.update, device, budget=8), float(ours.update()["length"])
         speaker, listener = options.speaker_hidden, options.listener_hidden
         step = 8 * speaker**2 + 2 * speaker * game.vocab_size + 8 * listener**2
         return took, 3 * options.batch_size * (length * step + 2 * listener * game.n_inputs)

@@ -77,7 +77,7 @@ def given(flags: Any, kind: type[Any] = Config) -> dict[str, Any]:
 
 
 def cores() -> int:
-    """The physical cores that this process may use."""
+    """The cores that this process may use. Hyperthreads do not count, unless there is one core."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return max(1, min(allowed or 1, max(2, psutil.cpu_count(logical=False) or 1)))
 

@@ -19,7 +19,7 @@ from zla_train.algorithms.networks import build_agent, require_memory
 from zla_train.algorithms.optimiser import Optimiser, Part
 from zla_train.algorithms.recipes import Recipe
 
-CHUNK = 1024
+CHUNK = 1280
 """A CPU takes a larger batch in equal parts of at most this many rounds, to bound memory."""
 
 Rounds = dict[str, Tensor]
