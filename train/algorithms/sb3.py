@@ -37,8 +37,7 @@ class TakingTurns(Algorithm):
 
     @classmethod
     def configure(cls, game: Game, recipe: str, given: dict[str, Any]) -> dict[str, Any]:
-        budget = round(TurnOptions.updates * (game.n_inputs / 10) ** 0.6)
-        return {"updates": max(budget, TurnOptions.updates)} | sort_options(cls.kind, given)
+        return sort_options(cls.kind, game.n_inputs, given)
 
     def update(self) -> Mapping[str, Any]:
         metrics: dict[str, float] = {"rounds": 0}

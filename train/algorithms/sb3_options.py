@@ -92,15 +92,19 @@ def _role(role: str, kind: str) -> tuple[dict[str, Any], list[str]]:
     return DEFAULTS[kind][role], [name for name in names if name not in _OURS]
 
 
-def sort_options(default_kind: str, given: dict[str, Any]) -> dict[str, Any]:
+def sort_options(default_kind: str, n_inputs: int, given: dict[str, Any]) -> dict[str, Any]:
     """Hand each hyperparameter to the roles that take it; `speaker.name` is for that role alone."""
     ours = [f.name for f in dataclasses.fields(TurnOptions)]
     values: dict[str, Any] = {"speaker": default_kind, "listener": default_kind}
+    values["updates"] = round(TurnOptions.updates * max(1, n_inputs / 10) ** 0.6)
     values |= {name: value for name, value in given.items() if name in ours}
     passed = {"speaker.ent_coef" if k == "entropy_coeff" else k: v for k, v in given.items()}
     known = list(ours)
     for role in ("speaker", "listener"):
         defaults, names = _role(role, str(values[role]))
+        if "ent_coef" in defaults and values["listener"] in DEFAULTS:
+            # A guess is right less often among more inputs, and a fixed bonus would drown that.
+            defaults = defaults | {"ent_coef": defaults["ent_coef"] * min(1, 15 / n_inputs)}
         stored = values.get(f"{role}_args", {})
         if not isinstance(stored, dict):
             raise InputError(f"{role}_args must be a table, not {stored!r}")
