@@ -1,7 +1,6 @@
 """Timing and memory, shared by the benchmarks."""
 
 import statistics
-import subprocess
 import sys
 import tempfile
 import time

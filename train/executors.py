@@ -32,7 +32,9 @@ def local_slots(workers: int | None, threads: int, on_gpu: bool) -> list[dict[st
 
 
 def _last_line(text: str) -> str:
-    return text.strip().rpartition("\n")[2]
+    """The cause of a crash: the log's last line, but for srun's note of the exit status."""
+    lines = [line for line in text.strip().split("\n") if not line.startswith("srun:")]
+    return lines[-1] if lines else ""
 
 
 def run_locally(jobs: Sequence[Job], slots: Sequence[dict[str, str]]) -> Outcomes:

@@ -72,7 +72,7 @@ def f2(runs: Runs, speakers: int = 30) -> Evidence:
             for u in (False, True)
         )
         typing = float(typing_distribution(game) @ np.arange(1, game.max_len + 1))
-        monkey = np.mean([monkey_lengths(game, rng) for _ in range(25)])
+        monkey = float(np.mean([monkey_lengths(game, rng) for _ in range(25)]))
         text = f"vocab {vocab}: {free:.2f} (Eq. 3: {typing:.2f}), "
         text += f"unique {unique:.2f} (monkey: {monkey:.2f})"
         evidence.append((text, bool(np.allclose([free, unique], [typing, monkey], rtol=0.1))))

@@ -119,6 +119,7 @@ class Run:
         self.stopped = False
         self._origin = time.monotonic()
         self._sums: dict[str, tuple[Any, int]] = {}
+        self._saved = 0, self._origin  # the last checkpoint's update and time
         self._evaluate()
 
     @property
@@ -262,6 +263,5 @@ class Run:
         )
 
     def _failure(self, cause: str) -> RunFailed:
-        kept = getattr(self, "_saved", None)
-        where = f"; {self.folder.checkpoint} keeps update {kept[0]}" if kept else ""
+        where = f"; {self.folder.checkpoint} keeps update {self._saved[0]}" if self.updates else ""
         return RunFailed(f"{cause} by update {self.updates}{where}")
