@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from tests.plain import plain_cost, plain_loss, plain_speech
+from zla_agents import RecurrentListener
 from zla_env import Game, TorchEnv
 from zla_train.algorithms import gradient
 from zla_train.algorithms.gumbel import Gumbel
@@ -168,6 +169,25 @@ def test_a_run_cannot_stop_before_it_pays_the_whole_length_cost():
         stops.append(algorithm.may_stop)
     assert costs == pytest.approx([0, 0.15, 0.3, 0.3], abs=1e-6)
     assert stops == [False, False, True, True]
+
+
+class Normed(RecurrentListener):
+    def __init__(self, game, hidden):
+        super().__init__(game, hidden)
+        self.extra = torch.nn.Sequential(torch.nn.BatchNorm1d(hidden), torch.nn.Dropout())
+
+    def states(self, messages):
+        return self.extra(super().states(messages).transpose(1, 2)).transpose(1, 2)
+
+
+@pytest.mark.parametrize("average", [0.0, 0.99])
+def test_a_users_module_is_judged_without_dropout_and_with_its_statistics(monkeypatch, average):
+    monkeypatch.setattr("zla_train.algorithms.networks.import_object", lambda name: Normed)
+    algorithm = make(Hybrid, listener="own:Normed", average=average)
+    algorithm.update()
+    judged, messages = algorithm.agents[1], [[1, 2, 0]] * 9
+    assert (judged.listen(messages) == judged.listen(messages)).all()
+    assert judged.extra[0].num_batches_tracked == 1
 
 
 def test_muon_steps_like_torchs_own():

@@ -54,7 +54,7 @@ class GradientAlgorithm(Algorithm):
         self._learners = nn.ModuleList([self.speaker, self.listener])
         self._initialise()
         self._judged = copy.deepcopy(self._learners) if options.average else self._learners
-        self.agents: tuple[Any, ...] = tuple(self._judged)
+        self.agents: tuple[Any, ...] = tuple(self._judged.eval())
         self._forget_biases = [
             cell.bias_ih for cell in self._learners.modules() if isinstance(cell, nn.LSTMCell)
         ]
@@ -110,7 +110,7 @@ class GradientAlgorithm(Algorithm):
 
     def gradients(self) -> dict[str, Tensor]:
         """Play one batch, leave its gradient in the agents' `.grad`, and return its means."""
-        self._learners.zero_grad()
+        self._learners.train().zero_grad()
         inputs, weights = self.sampler.draw()
         chunks = []
         for some, shares in zip(inputs.split(self.rows), weights.split(self.rows), strict=True):
@@ -140,12 +140,16 @@ class GradientAlgorithm(Algorithm):
             for n, (biases, _) in enumerate(gates):
                 biases.add_(self._shifts[n])
             if options.average:
-                share = (9 / (8 + self.optimiser.steps)).clamp(min=1 - options.average)
-                for mean, now in zip(
-                    self._judged.parameters(), self._learners.parameters(), strict=True
-                ):
-                    mean.lerp_(now, share.to(mean.dtype))
+                self._average()
+        self._judged.eval()
         return means | {"learning_rate": rate, "entropy_coeff": self.entropy_coeff}
+
+    def _average(self) -> None:
+        share = (9 / (8 + self.optimiser.steps)).clamp(min=1 - self.options.average)
+        for mean, now in zip(self._judged.parameters(), self._learners.parameters(), strict=True):
+            mean.lerp_(now, share.to(mean.dtype))
+        for kept, buffer in zip(self._judged.buffers(), self._learners.buffers(), strict=True):
+            kept.copy_(buffer)
 
     def update(self) -> Mapping[str, Any]:
         return {"rounds": self.options.batch_size, **self._update()}

@@ -126,7 +126,7 @@ class NetworkRole:
         self._steps = whole("gradient_steps", arguments["gradient_steps"], 1)
         self._entropy_coeff = real("ent_coef", arguments.get("ent_coef", 0))
         self._speaks, self._partner = role == "speaker", partner
-        self.agent = build_agent(game, options.networks, role, rows, device)
+        self.agent = build_agent(game, options.networks, role, rows, device).eval()
         self._pass: Any = (speaker_pass if self._speaks else listener_pass)(self.agent, rows)
         self._env = TorchEnv(game, rows, device)
         rate = real("learning_rate", arguments["learning_rate"])
@@ -156,6 +156,7 @@ class NetworkRole:
 
     def turn(self, progress: float) -> dict[str, float]:
         env, rng, total = self._env, np.random.default_rng(_seed()), 0.0
+        self.agent.train()
         for _ in range(self._steps):
             env.reset()
             rewards, gain = (self._speak if self._speaks else self._listen)(env, rng)
@@ -163,6 +164,7 @@ class NetworkRole:
             (-gain.mean()).backward()
             self._optimiser.step()
             total += float(rewards.mean())
+        self.agent.eval()
         return {"rounds": self._steps * env.num_envs, "reward": total / self._steps}
 
     def state_dict(self) -> dict[str, Any]:
