@@ -10,11 +10,11 @@ from zla_env import InputError, TurnError
 pytestmark = pytest.mark.filterwarnings(
     "error",
     "ignore:The class of action spaces is different between two agents",
-    "ignore:Agents have different observation space sizes",
+    "ignore:Agents have different (observation|action) space sizes",
     "ignore:Observation space for each agent probably should be",
     "ignore:Observation numpy array is all zeros",
     "ignore:Agent's (minimum|maximum) action space value is",
-    "ignore:State space for each agent probably should be",
+    "ignore:State space for each environment probably should be",
     "ignore:State numpy array is all zeros",
     "ignore::DeprecationWarning",
 )

@@ -109,3 +109,9 @@ def fast(game: Game, stretch: float = 1.0) -> dict[str, Any]:
         "updates": max(2 * schedule, 2000),
         "evaluate_every": max(schedule // 40, 20),
     }
+
+
+def bonus_scale(n_inputs: int) -> float:
+    """A factor for entropy bonuses under the 0/1 reward: among more inputs a guess is right less
+    often, and a fixed bonus would drown that."""
+    return min(1.0, 15 / n_inputs)

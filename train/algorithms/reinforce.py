@@ -12,7 +12,7 @@ from zla_env.game import Game
 from zla_env.torch_env import TorchEnv
 from zla_train.algorithms.gradient import Rounds
 from zla_train.algorithms.hybrid import Hybrid
-from zla_train.algorithms.recipes import Recipe, fast
+from zla_train.algorithms.recipes import Recipe, bonus_scale, fast
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,8 @@ class Reinforce(Hybrid):
 
     @classmethod
     def configure(cls, game: Game, recipe: str, given: dict[str, Any]) -> dict[str, Any]:
-        return fast(game) | {"entropy_coeff": 0.1} | given
+        bonus = 0.1 * bonus_scale(game.n_inputs)
+        return fast(game) | {"entropy_coeff": bonus, "listener_entropy_coeff": bonus} | given
 
     def hear(self, env: TorchEnv) -> tuple[Tensor, Tensor, Rounds]:
         logs = self.listener_pass(env).logits.log_softmax(1)

@@ -10,6 +10,7 @@ import stable_baselines3
 from zla_env.checks import InputError, real, whole
 from zla_train.algorithm import refuse_unknown
 from zla_train.algorithms.networks import Networks
+from zla_train.algorithms.recipes import bonus_scale
 
 _PPO = {"gamma": 1.0, "gae_lambda": 0.95, "learning_rate": 0.002, "n_epochs": 4}
 _A2C = {"gamma": 1.0, "learning_rate": 0.002, "normalize_advantage": True, "use_rms_prop": False}
@@ -35,7 +36,7 @@ DEFAULTS: dict[str, dict[str, dict[str, Any]]] = {
         "speaker": _DQN | {"buffer_size": 16384, "exploration_final_eps": 0.05},
         "listener": _DQN | {"buffer_size": 16384, "exploration_final_eps": 0.2},
     },
-    "recurrent-ppo": {"speaker": _PPO | {"n_steps": 16, "batch_size": 1024, "ent_coef": 0.04}},
+    "recurrent-ppo": {"speaker": _PPO | {"n_steps": 16, "batch_size": 1024, "ent_coef": 0.15}},
 }
 _OURS = ("policy", "env", "seed", "device", "tensorboard_log", "verbose", "_init_setup_model")
 _TORCH_ROLE = {"learning_rate": 0.003, "batch_size": 256, "gradient_steps": 8}
@@ -103,8 +104,7 @@ def sort_options(default_kind: str, n_inputs: int, given: dict[str, Any]) -> dic
     for role in ("speaker", "listener"):
         defaults, names = _role(role, str(values[role]))
         if "ent_coef" in defaults and values["listener"] in DEFAULTS:
-            # A guess is right less often among more inputs, and a fixed bonus would drown that.
-            defaults = defaults | {"ent_coef": defaults["ent_coef"] * min(1, 15 / n_inputs)}
+            defaults = defaults | {"ent_coef": defaults["ent_coef"] * bonus_scale(n_inputs)}
         stored = values.get(f"{role}_args", {})
         if not isinstance(stored, dict):
             raise InputError(f"{role}_args must be a table, not {stored!r}")
