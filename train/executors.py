@@ -112,9 +112,10 @@ def run_on_slurm(jobs: Sequence[Job], flags: Many, logs: Path) -> Outcomes:
             # Not submitit's `done`: it needs accounting, without which a killed job never ends.
             command = ["squeue", "--me", "--array", "--noheader", "--format=%i"]
             queue = subprocess.run(command, capture_output=True, text=True, check=False)
-            for handle in [
-                h for h in pending if not queue.returncode and h.job_id not in queue.stdout.split()
-            ]:
+            if queue.returncode:
+                continue
+            queued = set(queue.stdout.split())
+            for handle in [h for h in pending if h.job_id not in queued]:
                 job = pending.pop(handle)
                 failure = _last_line(handle.stderr() or "") or "the job left Slurm's queue"
                 yield job, None if RunFolder(job.folder).finished else failure

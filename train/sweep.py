@@ -58,12 +58,10 @@ def _list(runs: Runs, out: Path) -> None:
         for k in {k: 0 for s in everything for k in s}
         if len({repr(s.get(k)) for s in everything}) > 1
     ]
-    for name, plan in runs.items():
+    for name, own in zip(runs, everything, strict=True):
         folder = RunFolder(out / name)
         state = "finished" if folder.finished else "resume" if folder.config.exists() else "new"
-        print(
-            name, state, *(f"{key}={plan.settings[key]}" for key in varied if key in plan.settings)
-        )
+        print(name, state, *(f"{key}={own[key]}" for key in varied if key in own))
 
 
 def _stop(number: int, frame: object) -> None:
