@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from zla_agents.base import Agent, Listener, Speaker
 from zla_agents.passes import ListenerPass, SpeakerPass
-from zla_agents.products import linear, product
+from zla_agents.products import cross_entropy, linear, product
 from zla_agents.recurrent import RecurrentListener, RecurrentSpeaker
 from zla_agents.talk import Step, converse, whole_blocks
 from zla_agents.tape import Tape, tape_weights
@@ -131,6 +131,9 @@ class FusedListenerPass(ListenerPass):
     def _head(self, states: Tensor) -> Tensor:
         return linear(self.listener.head, states)
 
+    def _losses(self, states: Tensor, inputs: Tensor) -> Tensor:
+        return cross_entropy(self.listener.head, states, inputs)
+
     def _read(self, messages: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         # Longest first: the rounds that a step needs are then its first rows.
         order = lengths.argsort(descending=True, stable=True)
@@ -164,5 +167,4 @@ class FusedListenerPass(ListenerPass):
         counts = torch.tensor(early)
         positions = torch.repeat_interleave(counts)
         rounds = order[torch.arange(len(positions)) - (counts.cumsum(0) - counts)[positions]]
-        before_eos = positions < lengths[rounds] - 1
-        return last.index_select(0, order.argsort()), prefixes, rounds, before_eos
+        return last.index_select(0, order.argsort()), prefixes, rounds, positions

@@ -21,8 +21,9 @@ class Speech(NamedTuple):
 class Hearing(NamedTuple):
     logits: Tensor
     """(rounds, n_inputs) The guess after eos."""
-    prefix_loss: Tensor | None
-    """(rounds,) For an impatient listener: the summed cross-entropy of its earlier guesses."""
+    prefix_losses: Tensor | None
+    """(rounds, max_len) For an impatient listener: the cross-entropy after each symbol before
+    eos, and then zeros."""
 
 
 def choices(env: TorchEnv, steps: list[Step]) -> tuple[Tensor, Tensor]:
@@ -69,20 +70,22 @@ class ListenerPass:
 
     def __call__(self, env: TorchEnv) -> Hearing:
         """Read the finished messages of `env`."""
-        last, early, rounds, counted = self._read(env.messages, env.lengths)
+        last, early, rounds, places = self._read(env.messages, env.lengths)
         if not self.impatient:
             return Hearing(self._head(last), None)
-        losses = torch.nn.functional.cross_entropy(
-            self._head(early), env.inputs[rounds], reduction="none"
-        )
-        return Hearing(self._head(last), sum_by_round(losses * counted, rounds, env.num_envs))
+        losses = self._losses(early, env.inputs[rounds]) * (places < env.lengths[rounds] - 1)
+        table = losses.new_zeros(env.messages.shape).index_put((rounds, places), losses)
+        return Hearing(self._head(last), table)
 
     def _head(self, states: Tensor) -> Tensor:
         logits: Tensor = self.listener.head(states)
         return logits
 
+    def _losses(self, states: Tensor, inputs: Tensor) -> Tensor:
+        return torch.nn.functional.cross_entropy(self._head(states), inputs, reduction="none")
+
     def _read(self, messages: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The states after eos; earlier states; their rounds; and which of those precede eos."""
+        """The states after eos; and at least all earlier states, with their rounds and places."""
         if messages.is_cpu and not self.fixed_shapes:
             messages = messages[:, : int(lengths.max())]
         states = self.listener.states(messages)  # (rounds, steps, hidden)
@@ -92,5 +95,5 @@ class ListenerPass:
             last[:, 0],
             states.flatten(0, 1),
             rounds[:, None].expand(messages.shape).flatten(),
-            (steps < lengths[:, None] - 1).flatten(),
+            steps.expand(messages.shape).flatten(),
         )

@@ -4,6 +4,7 @@ torch sends them to MKL, which leaves AVX-512 unused on AMD processors. oneDNN, 
 uses it everywhere, and is about twice as fast there.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ _ONEDNN = torch.backends.mkldnn.is_available() and (
     torch.backends.cpu.get_cpu_capability() == "AVX512"
 )
 _SMALL = 1 << 20  # multiplications; below this, oneDNN's set-up costs more than it saves
+_PART = 256  # rows; their logits stay in the cache, and oneDNN sees few shapes
 
 
 def product(left: Tensor, right: Tensor) -> Tensor:
@@ -43,3 +45,35 @@ def linear(layer: torch.nn.Linear, rows: Tensor) -> Tensor:
     """`layer(rows)`, with `product` in both passes."""
     result: Tensor = _Linear.apply(rows, layer.weight, layer.bias)  # type: ignore[no-untyped-call]
     return result
+
+
+class _CrossEntropy(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
+        ctx.save_for_backward(rows, weight)
+        ctx.errors, losses, transposed = [], [], weight.T.contiguous()
+        for some, wanted in zip(rows.split(_PART), targets[:, None].split(_PART), strict=True):
+            logits = product(some, transposed).add_(bias)
+            logs = torch.log_softmax(logits, 1, out=logits)
+            losses.append(-logs.gather(1, wanted)[:, 0])
+            probs = torch.softmax(logs, 1, out=logs)  # faster than exp
+            ctx.errors.append(probs.scatter_add_(1, wanted, probs.new_full(wanted.shape, -1)))
+        return torch.cat(losses)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        rows, weight = ctx.saved_tensors
+        d_rows, d_weight, d_bias = [], weight.new_zeros(weight.shape[::-1]), 0 * weight[:, 0]
+        for some, errors, scale in zip(
+            rows.split(_PART), ctx.errors, grad[:, None].split(_PART), strict=True
+        ):
+            d_rows.append(product(errors, weight).mul_(scale))
+            d_weight += product((some * scale).T, errors)
+            d_bias.addmv_(errors.T, scale[:, 0])
+        return torch.cat(d_rows), d_weight.T, d_bias, None
+
+
+def cross_entropy(layer: torch.nn.Linear, rows: Tensor, targets: Tensor) -> Tensor:
+    """Each row's cross-entropy of `layer(rows)`, a few rows at a time."""
+    apply: Callable[..., Tensor] = _CrossEntropy.apply
+    return apply(rows, layer.weight, layer.bias, targets)

@@ -94,23 +94,32 @@ def figure1(shown: Shown) -> Figure:
     return _length_by_rank(_settings(shown), languages=True)
 
 
+@lru_cache(maxsize=8)
+def untrained_lengths(game: Game, unique: bool, speakers: int) -> Floats:
+    """(3 × speakers, inputs) By rank, for `speakers` untrained speakers at each hidden size."""
+    from zla_analysis.probes import untrained_speaker_code
+
+    sizes = enumerate(np.repeat(HIDDEN_SIZES, speakers).tolist())
+    return by_rank(untrained_speaker_code(game, size, unique, seed) for seed, size in sizes)
+
+
 def figure2(games: Game | Sequence[Game], speakers: int = 30) -> Figure:
     """Untrained speakers beside monkey typing: `speakers` at each of three hidden sizes.
 
     A game with more than 1000 inputs is cut to its 1000 most frequent.
     """
-    from zla_analysis.probes import SAMPLE, untrained_speaker_code
+    from zla_analysis.probes import SAMPLE
 
     games = [games] if isinstance(games, Game) else games
     figure, all_axes = panels(len(games), columns=3)
     for axes, game in zip(all_axes, games, strict=True):
-        top = np.sort(game.probabilities)[::-1][:SAMPLE]
-        game = replace(game, n_inputs=len(top), distribution=top)
+        if game.n_inputs > SAMPLE:
+            top = np.sort(game.probabilities)[::-1][:SAMPLE]
+            game = replace(game, n_inputs=SAMPLE, distribution=top)
         for unique in (False, True) if game.n_messages >= game.n_inputs else (False,):
-            sizes = enumerate(np.repeat(HIDDEN_SIZES, speakers).tolist())
-            codes = (untrained_speaker_code(game, size, unique, seed) for seed, size in sizes)
             label = "untrained speakers" + ", unique messages" * unique
-            band(axes, by_rank(codes), SMOOTH, color=colour(unique), label=label)
+            lengths = untrained_lengths(game, unique, speakers)
+            band(axes, lengths, SMOOTH, color=colour(unique), label=label)
         _monkeys(axes, game)
         axes.set(xlabel="input's rank by frequency", ylabel="length", title=_title(game))
         axes.set_ylim(bottom=0)

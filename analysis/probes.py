@@ -1,5 +1,6 @@
 """Probes of the networks themselves. This is the one part of the analysis that needs torch."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -19,6 +20,7 @@ from zla_env.torch_env import TorchEnv
 SAMPLE = 1000
 """Of a larger code, a probe takes this many messages at random; fewer if they pass 100 symbols."""
 _BATCH = 1024
+_AHEAD = 256
 _MOST_TRIES = 100_000
 
 
@@ -68,23 +70,33 @@ def untrained_speaker_code(
 
 
 def _make_unique(messages: Ints, order: Ints, talk: Callable[[Ints], Ints]) -> None:
+    """Give each input in turn the first of its draws that no earlier input took.
+
+    Small batches are slow, so the inputs ahead that have no free draw left draw along.
+    """
     taken: set[bytes] = set()
-    spare: dict[int, list[Ints]] = {}
-    for place, input in enumerate(order.tolist()):
+    inputs: list[int] = order.tolist()
+    draws = {input: deque([messages[input].tobytes()]) for input in inputs}
+
+    def lacks(input: int) -> bool:
+        own = draws[input]
+        while own and own[0] in taken:
+            own.popleft()
+        return not own
+
+    for place, input in enumerate(inputs):
         tries = 0
-        while messages[input].tobytes() in taken:
-            tries += 1
+        while lacks(input):
             if tries > _MOST_TRIES:
                 raise InputError(f"an untrained speaker found no free message in {tries:,} tries")
-            if not spare.get(input):  # draw ahead, for this input and the next few
-                each = min(2 * tries, _BATCH)
-                coming = order[place : place + max(1, _BATCH // 4 // each)]
-                drawn = talk(coming.repeat(each)).reshape(len(coming), each, -1)
-                for other, rows in zip(coming.tolist(), drawn, strict=True):
-                    spare.setdefault(other, []).extend(rows)
-            messages[input] = spare[input].pop()
-        spare.pop(input, None)
-        taken.add(messages[input].tobytes())
+            needy = list(filter(lacks, inputs[place : place + _AHEAD]))
+            each = min(_BATCH // len(needy), 4 + 2 * tries)
+            drawn = talk(np.repeat(needy, each)).reshape(len(needy), each, -1)
+            for other, rows in zip(needy, drawn, strict=True):
+                draws[other].extend(row.tobytes() for row in rows)
+            tries += each
+        taken.add(chosen := draws.pop(input)[0])
+        messages[input] = np.frombuffer(chosen, messages.dtype)
 
 
 def listener_distances(code: Code, listeners: int = 50, hidden: int = 100, seed: int = 0) -> Floats:

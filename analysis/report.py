@@ -11,23 +11,12 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
-from zla_analysis import figures
+from zla_analysis.exhibits import Exhibit, exhibits
 from zla_analysis.plotting import FORMATS, save_figure
-from zla_analysis.reference import game_of
 from zla_analysis.results import Result, Setting, group
 from zla_analysis.statistics import LABELS, describe, show
-from zla_env.checks import InputError, one_of
+from zla_env.checks import InputError
 from zla_env.files import PathLike, write_text
-
-PROBES = {"none": (0, 0), "quick": (2, 10), "paper": (30, 50)}
-"""Untrained speakers at each hidden size (Figure 2), and untrained listeners (Figure 3)."""
-
-
-class Exhibit(NamedTuple):
-    name: str
-    title: str
-    caption: str
-    figure: Figure
 
 
 class Table(NamedTuple):
@@ -38,55 +27,6 @@ class Table(NamedTuple):
     def markdown(self) -> str:
         lines = [self.columns, ["---"] * len(self.columns), *self.rows]
         return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
-
-
-def exhibits(settings: Sequence[Setting], probes: str = "quick") -> Iterator[Exhibit]:
-    """Every figure that applies to these settings."""
-    one_of("probes", probes, PROBES)
-    speakers, listeners = PROBES[probes]
-    if any(result.history for setting in settings for result in setting.results):
-        caption = "Greedy play over all inputs. Every run is drawn, whether it succeeded or not."
-        yield Exhibit("learning", "Learning curves", caption, figures.learning_curves(settings))
-    yield Exhibit(
-        "figure1",
-        "Figure 1: length by rank",
-        "Bands are one standard deviation. Monkey typing is the mean of 25 codes. Above 200 "
-        "inputs, all curves but the optimal one are smoothed over 10 ranks.",
-        figures.figure1(settings),
-    )
-    codes = [members[0].codes[0] for members in figures.by_game(settings)]
-    games = {(c.vocab_size, c.max_len): game_of(c) for c in reversed(codes) if c.eos}
-    if speakers and games:
-        yield Exhibit(
-            "figure2",
-            "Figure 2: untrained speakers",
-            f"{speakers} speakers at each hidden size of 100, 250 and 500, on up to 1000 inputs.",
-            figures.figure2(list(games.values())[::-1], speakers),
-        )
-    if listeners and (several := [s for s in settings if len(s.codes[0]) > 1]):
-        yield Exhibit(
-            "figure3",
-            "Figure 3: untrained listeners",
-            f"Distance between final hidden states: mean and standard deviation of {listeners} "
-            "listeners of size 100, on a sample of up to 1000 messages.",
-            figures.figure3(several, listeners),
-        )
-    if pressed := [m for m in figures.by_game(settings) if any(map(_has_length_cost, m))]:
-        caption = "The games in which some setting pays for length."
-        figure = figures.figure4([setting for members in pressed for setting in members])
-        yield Exhibit("figure4", "Figure 4: a length cost", caption, figure)
-    yield Exhibit(
-        "figure5",
-        "Figure 5: symbols",
-        "Each input counts once, without eos. A control has the code's own lengths and symbols, "
-        "dealt out at random.",
-        figures.figure5(settings),
-    )
-
-
-def _has_length_cost(setting: Setting) -> bool:
-    settings = setting.results[0].settings or {}
-    return bool(settings.get("length_cost") or settings.get("lazy"))
 
 
 def _data_url(figure: Figure) -> str:
@@ -209,13 +149,14 @@ def write_report(
     probes: str = "quick",
     figures_to: PathLike | None = None,
     lead: Sequence[Table] = (),
+    shown: Sequence[Exhibit] = (),
 ) -> None:
     """Write the page. `figures_to` is a folder that also gets each figure as PDF, SVG and PNG;
-    the tables of `lead` go at the top."""
+    the tables of `lead` go at the top; `shown` takes the place of the usual figures."""
     settings = group(results)
     if not settings:
         raise InputError("a report needs at least one run or code")
-    shown = list(exhibits(settings, probes))
+    shown = shown or list(exhibits(settings, probes))
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("zla_analysis"),
         autoescape=True,

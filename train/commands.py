@@ -138,8 +138,8 @@ def compare(flags: cli.Compare) -> int:
 
 
 def reproduce(flags: cli.Reproduce) -> int:
-    from zla_train.findings import findings_table
+    from zla_train.findings import conclude
     from zla_train.grid import read_grid
     from zla_train.sweep import run_sweep
 
-    return run_sweep(read_grid(Path(f"reproduce-{flags.recipe}")), flags, findings_table)
+    return run_sweep(read_grid(Path(f"reproduce-{flags.recipe}")), flags, conclude)

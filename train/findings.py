@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.stats import kendalltau
 
-from zla_analysis.figures import HIDDEN_SIZES, distances
-from zla_analysis.probes import untrained_speaker_code
+from zla_analysis.exhibits import PROBES, Exhibit, exhibits
+from zla_analysis.figures import distances, untrained_lengths
 from zla_analysis.reference import game_of, monkey_lengths, typing_distribution
 from zla_analysis.report import Table
 from zla_analysis.results import Result, Setting
@@ -21,6 +21,8 @@ Runs = Sequence[Result]
 
 LONG = 2.0
 """A code is long if it has at least this many times the optimal mean length."""
+UNTRAINED = tuple(Game(vocab_size=vocab) for vocab in (3, 5, 40))
+"""The games of F2."""
 
 
 def _where(runs: Runs, **wanted: Any) -> list[Result]:
@@ -62,18 +64,14 @@ def f1(runs: Runs) -> Evidence:
     return [_lengths(v, own, None if v == 1000 else ANTI, True) for v, own in _main(runs).items()]
 
 
-def f2(runs: Runs, speakers: int = 30) -> Evidence:
+def f2(runs: Runs) -> Evidence:
     """Holds if the mean lengths are within a tenth of free typing's, and of monkey typing's."""
-    evidence, rng = [], np.random.default_rng(0)
-    for vocab in (3, 5, 40):
-        game, sizes = Game(vocab_size=vocab), list(enumerate(HIDDEN_SIZES * speakers))
-        free, unique = (
-            np.mean([untrained_speaker_code(game, size, u, seed).lengths for seed, size in sizes])
-            for u in (False, True)
-        )
+    evidence, rng, speakers = [], np.random.default_rng(0), PROBES["paper"][0]
+    for game in UNTRAINED:
+        free, unique = (untrained_lengths(game, u, speakers).mean() for u in (False, True))
         typing = float(typing_distribution(game) @ np.arange(1, game.max_len + 1))
         monkey = float(np.mean([monkey_lengths(game, rng) for _ in range(25)]))
-        text = f"vocab {vocab}: {free:.2f} (Eq. 3: {typing:.2f}), "
+        text = f"vocab {game.vocab_size}: {free:.2f} (Eq. 3: {typing:.2f}), "
         text += f"unique {unique:.2f} (monkey: {monkey:.2f})"
         evidence.append((text, bool(np.allclose([free, unique], [typing, monkey], rtol=0.1))))
     return evidence
@@ -84,7 +82,8 @@ def f3(runs: Runs) -> Evidence:
     evidence = []
     for vocab, own in _main(runs).items():
         if good := _good(own):
-            means = {k: v.mean() for k, v in distances([Setting("emergent", good)]).items()}
+            found = distances([Setting("emergent", good)], PROBES["paper"][1])
+            means = {name: values.mean() for name, values in found.items()}
             ours = means.pop("emergent")
             if vocab == 1000:
                 del means["monkey typing"]
@@ -114,10 +113,10 @@ def f6(runs: Runs) -> Evidence:
     return [_lengths(v, own, None, True) for v, own in _main(runs, distribution="uniform").items()]
 
 
-def _widest(runs: Runs, key: Callable[[Result], float]) -> dict[float, list[Result]]:
-    """The runs by `key`, at the number of inputs where it takes the most values."""
-    sizes = _by(runs, lambda run: len(run.code)).values()
-    return max((_by(own, key) for own in sizes), key=len, default={})
+def _widest(runs: Runs, key: Callable[[Result], float], *alike: str) -> dict[float, list[Result]]:
+    """The runs by `key`, at those values of the settings `alike` where it varies most."""
+    pools = _by(runs, lambda run: tuple((run.settings or {})[name] for name in alike)).values()
+    return max((_by(own, key) for own in pools), key=len, default={})
 
 
 def f7(runs: Runs) -> Evidence:
@@ -126,7 +125,7 @@ def f7(runs: Runs) -> Evidence:
     def log_d(run: Result) -> float:
         return math.log10(game_of(run.code).n_messages) - math.log10(len(run.code))
 
-    levels = _widest(_where(runs, distribution="powerlaw", length_cost=0), log_d)
+    levels = _widest(_where(runs, distribution="powerlaw", length_cost=0), log_d, "n_inputs")
     if len(levels) < 2:
         return []
     points = [(d, run.statistics["accuracy_uniform"]) for d, own in levels.items() for run in own]
@@ -137,8 +136,8 @@ def f7(runs: Runs) -> Evidence:
 
 def f8(runs: Runs) -> Evidence:
     """Holds if the share of successes never rises with the cost, and ends below its start."""
-    alike = _where(runs, distribution="powerlaw", vocab_size=40, max_len=30)
-    levels = _widest(alike, lambda run: (run.settings or {})["length_cost"])
+    alike = _where(runs, distribution="powerlaw", vocab_size=40)
+    levels = _widest(alike, lambda run: (run.settings or {})["length_cost"], "n_inputs", "max_len")
     if len(levels) < 2:
         return []
     shares = [len(_good(own)) / len(own) for own in levels.values()]
@@ -179,3 +178,10 @@ def findings_table(settings: Sequence[Setting]) -> Table:
         evidence = test(runs)
         rows.append([claim, figure, "; ".join(text for text, _ in evidence), outcome(evidence)])
     return Table("The paper's findings", ["claim", "the paper", "ours", "outcome"], rows)
+
+
+def conclude(settings: Sequence[Setting]) -> tuple[Table, list[Exhibit]]:
+    """The table, and the figures as the paper lays them out."""
+    plain = [setting for setting in settings if _main(setting.results)]
+    plain.sort(key=lambda setting: setting.codes[0].vocab_size)
+    return findings_table(settings), list(exhibits(settings, "paper", plain, UNTRAINED))

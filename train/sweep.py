@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from zla_analysis.exhibits import Exhibit
 from zla_analysis.report import Table, settings_overview, write_report
 from zla_analysis.results import Result, Setting, group
 from zla_env.checks import InputError, whole
@@ -23,12 +24,12 @@ from zla_train.job import Job
 
 JOBS = "jobs"
 """The folder of each run's settings and log. It also marks a folder as a sweep's."""
+Conclusion = Callable[[Sequence[Setting]], tuple[Table, Sequence[Exhibit]]]
+"""Gives the report its opening table and its figures."""
 
 
-def run_sweep(
-    runs: Runs, flags: Many, conclude: Callable[[Sequence[Setting]], Table] | None = None
-) -> int:
-    """Return the exit status: 1 if any run crashed. `conclude` adds a table to the report."""
+def run_sweep(runs: Runs, flags: Many, conclude: Conclusion | None = None) -> int:
+    """Return the exit status: 1 if any run crashed."""
     out = flags.out.resolve()
     for name, least in ("workers", 1), ("minutes", 1), ("gpus", 0), ("cpus", 1):
         whole(name, least if getattr(flags, name) is None else getattr(flags, name), least)
@@ -129,13 +130,14 @@ def _report(
     results: list[Result],
     errors: Mapping[str, str],
     out: Path,
-    conclude: Callable[[Sequence[Setting]], Table] | None,
+    conclude: Conclusion | None,
 ) -> None:
     settings = group(results)
-    lead = [conclude(settings)] if conclude else []
+    print("Writing the report.", file=sys.stderr)
+    table, shown = conclude(settings) if conclude else (None, ())
+    lead = [table] if table else []
     if errors:
         lead.append(Table("Crashed runs", ["run", "error"], list(errors.items())))
-    probes = "paper" if conclude else "quick"
-    write_report(results, out / "report.html", probes, out / "figures", lead)
+    write_report(results, out / "report.html", "quick", out / "figures", lead, shown)
     for table in (settings_overview(settings), *lead):
         print(table.markdown(), end="\n\n")

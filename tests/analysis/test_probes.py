@@ -4,7 +4,12 @@ import torch
 
 from zla_agents import RecurrentListener
 from zla_analysis import typing_distribution
-from zla_analysis.probes import informativeness, listener_distances, untrained_speaker_code
+from zla_analysis.probes import (
+    _make_unique,
+    informativeness,
+    listener_distances,
+    untrained_speaker_code,
+)
 from zla_analysis.reference import monkey_lengths
 from zla_env import Code, Game
 
@@ -23,6 +28,17 @@ def test_with_unique_messages_they_type_like_monkeys():
     assert all(len(np.unique(code.messages, axis=0)) == 300 for code in codes)
     monkey = monkey_lengths(game, np.random.default_rng(0)).mean()
     assert np.mean([code.lengths for code in codes]) == pytest.approx(monkey, rel=0.05)
+
+
+def test_a_taken_message_is_redrawn_from_the_inputs_own_draws_in_turn():
+    scripts = {0: iter([7, 8, 9] + [0] * 99), 1: iter([]), 2: iter([7, 8, 5] + [0] * 99)}
+
+    def talk(inputs):
+        return np.array([[next(scripts[input])] for input in inputs])
+
+    messages = np.array([[7], [7], [8]])
+    _make_unique(messages, np.array([1, 0, 2]), talk)
+    assert messages.tolist() == [[8], [7], [5]]
 
 
 def test_distances_match_a_listener_run_by_hand():

@@ -146,21 +146,22 @@ def test_cold_gumbel_approaches_the_games_own_cost():
     assert (cost - expected).abs().mean() < 0.005
 
 
-def test_the_lazy_speaker_pays_accuracy_to_the_45th_over_ten():
+@pytest.mark.parametrize(("given", "most"), [({}, 0.1), ({"lazy_cost": 0.5}, 0.5)])
+def test_the_lazy_speaker_pays_accuracy_to_the_45th(given, most):
     costs = []
     for accuracy in (0.0, 0.98):
-        algorithm = make(Hybrid, lazy=True)
+        algorithm = make(Hybrid, lazy=True, **given)
         algorithm.accuracy.means.fill_(accuracy)
         env = TorchEnv(algorithm.game, 50)
         env.reset()
         costs.append(algorithm.play(env)["cost"])
-    torch.testing.assert_close(costs[1] - costs[0], 0.98**45 / 10 * env.lengths)
+    torch.testing.assert_close(costs[1] - costs[0], 0.98**45 * most * env.lengths)
 
 
-def test_a_run_cannot_stop_before_it_pays_the_whole_length_cost():
+def test_the_length_cost_warms_up_and_acts_until_the_schedule_ends():
     costs, stops = [], []
-    for steps in (0, 25, 50, 900):
-        algorithm = make(Hybrid, schedule=100)
+    for steps in (0, 25, 50, 100):
+        algorithm = make(Hybrid, schedule=100, cost_warmup=0.5)
         algorithm.optimiser.steps += steps
         env = TorchEnv(algorithm.game, 50)
         env.reset()
@@ -168,7 +169,7 @@ def test_a_run_cannot_stop_before_it_pays_the_whole_length_cost():
         costs.append(((played["cost"] - played["loss"]) / env.lengths).mean().item())
         stops.append(algorithm.may_stop)
     assert costs == pytest.approx([0, 0.15, 0.3, 0.3], abs=1e-6)
-    assert stops == [False, False, True, True]
+    assert stops == [False, False, False, True]
 
 
 class Normed(RecurrentListener):

@@ -8,9 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from zla_analysis import Result
-from zla_env import Code, Game, optimal_code
-from zla_train import executors, findings
+from zla_train import executors
 from zla_train.checkpoint import load_checkpoint
 from zla_train.grid import expand, read_grid
 
@@ -162,35 +160,3 @@ def test_workers_do_not_oversubscribe(monkeypatch):
         "4",
         "6",
     ]
-
-
-def test_the_findings_rules_can_pass_and_fail():
-    def run(code, cost=0, right=True):
-        settings = {
-            "n_inputs": 1000,
-            "vocab_size": 40,
-            "max_len": 30,
-            "distribution": "powerlaw",
-            "length_cost": cost,
-        }
-        return Result(
-            "run",
-            Code.of_game(Game(), code.messages, range(1000) if right else [0] * 1000),
-            settings,
-        )
-
-    short = optimal_code(Game())
-    long = Code([[1 + i % 39] * (29 if i < 500 else 20) for i in range(1000)])
-    for test, runs, expected in [
-        (findings.f1, [run(long)], "reproduced"),
-        (findings.f1, [run(short)], "not reproduced"),
-        (findings.f1, [run(long, right=False)], "not reproduced"),
-        (findings.f4, [run(short, 0.5)], "reproduced"),
-        (findings.f4, [run(long, 0.5)], "not reproduced"),
-        (findings.f5, [run(long)], "reproduced"),
-        (findings.f5, [run(short)], "not reproduced"),
-        (findings.f6, [run(long)], "not tested"),
-        (findings.f8, [run(long), run(short, 1, right=False)], "reproduced"),
-        (findings.f8, [run(long), run(short, 1)], "not reproduced"),
-    ]:
-        assert findings.outcome(test(runs)) == expected, test

@@ -11,7 +11,7 @@ from zla_env.game import Game
 from zla_env.torch_env import TorchEnv
 from zla_train.algorithms.estimator import Baseline, InputMeans
 from zla_train.algorithms.gradient import GradientAlgorithm, Rounds
-from zla_train.algorithms.recipes import PAPER, PAYING_FOR_LENGTH, Recipe, fast
+from zla_train.algorithms.recipes import PAPER, Recipe, fast_hybrid
 
 
 class Hybrid(GradientAlgorithm):
@@ -30,28 +30,30 @@ class Hybrid(GradientAlgorithm):
 
     @property
     def may_stop(self) -> bool:
-        """Not before the whole length cost is charged. A lazy speaker's cost sets in only once
+        """A cost that warms up acts until the schedule ends. A lazy speaker's sets in only once
         accuracy is high, so its run takes its budget."""
-        return not self.options.lazy and bool(self.progress >= self.options.cost_warmup)
+        return not self.options.lazy and (not self.options.cost_warmup or bool(self.progress >= 1))
 
     @classmethod
     def configure(cls, game: Game, recipe: str, given: dict[str, Any]) -> dict[str, Any]:
-        if recipe == "paper":
-            return {**PAPER, **given}
-        return (
-            {**fast(game, 1.5), **PAYING_FOR_LENGTH, **given}
-            if game.length_cost
-            else fast(game) | given
-        )
+        own = PAPER if recipe == "paper" else fast_hybrid(game, bool(given.get("lazy")))
+        return {**own, **given}
 
     def hear(self, env: TorchEnv) -> tuple[Tensor, Tensor, Rounds]:
         """Finish the rounds. Return their costs, the listener's objective, and values to log."""
         heard = self.listener_pass(env)
         cost = -env.guess(heard.logits)
         loss = cost + self.game.pay(0.0, env.lengths)  # the cross-entropy alone
-        if heard.prefix_loss is not None:
-            cost = cost - loss + (loss + heard.prefix_loss) / env.lengths
-        return cost.detach(), cost, {"loss": loss, "accuracy": heard.logits.argmax(1) == env.inputs}
+        logged = {"loss": loss, "accuracy": heard.logits.argmax(1) == env.inputs}
+        if heard.prefix_losses is None:
+            return cost.detach(), cost, logged
+        places = torch.arange(1, self.game.max_len + 1, device=self.device, dtype=loss.dtype)
+        excess = heard.prefix_losses - loss[:, None] * (places < env.lengths[:, None])
+        mean = cost + excess.sum(1) / env.lengths
+        if not self.options.early_credit:
+            return mean.detach(), mean, logged
+        # A longer message dilutes the mean. Here it gains nothing: the last guess fills the rest.
+        return (cost + excess @ (1 / places / (1 / places).sum())).detach(), mean, logged
 
     def play(self, env: TorchEnv) -> Rounds:
         chances = torch.rand(self.game.max_len - 1, env.num_envs, device=self.device)
@@ -62,7 +64,7 @@ class Hybrid(GradientAlgorithm):
                 0.0, env.lengths
             )
         if self.options.lazy:
-            cost = cost + self.accuracy.means**45 / 10 * env.lengths
+            cost = cost + self.options.lazy_cost * self.accuracy.means**45 * env.lengths
         entropy = speech.entropy / env.lengths
         speaking = (cost - self.baseline(env.inputs)) * speech.log_prob
         objective = listening + speaking - self.entropy_coeff * entropy

@@ -16,7 +16,9 @@ class Recipe(Networks):
     # The objective
     entropy_coeff: float = 1.0
     impatient: bool = False
+    early_credit: bool = False
     lazy: bool = False
+    lazy_cost: float = 0.1
     # The estimator
     batch_size: int = 256
     flatten: float = 0.75
@@ -28,10 +30,10 @@ class Recipe(Networks):
     learning_rate: float = 0.006
     muon: bool = True
     table_rate: float = 10.0
-    forget_rate: float = 40.0
+    forget_rate: float = 0.0
     average: float = 0.99
     # The schedules
-    schedule: int = 4000
+    schedule: int = 6000
     hold: float = 0.3
     final_rate: float = 0.1
     final_entropy: float = 0.05
@@ -40,7 +42,7 @@ class Recipe(Networks):
     forget_bias: float = 0.0
     table_scale: float = 0.0
     # When to stop
-    updates: int = 8000
+    updates: int = 12_000
     target: float = 0.99
     evaluate_every: int = 100
 
@@ -58,12 +60,13 @@ class Recipe(Networks):
             "target",
         ):
             real(name, getattr(self, name), most=1)
+        real("final_entropy", self.final_entropy, least=-1)
         real("average", self.average, most=0.99999)
         for name in (
             "entropy_coeff",
+            "lazy_cost",
             "learning_rate",
             "table_rate",
-            "final_entropy",
             "forget_rate",
             "table_scale",
         ):
@@ -81,24 +84,14 @@ PAPER: Mapping[str, Any] = {
     "learning_rate": 0.001,
     "muon": False,
     "table_rate": 1.0,
-    "forget_rate": 0.0,
     "final_entropy": 1.0,
     "final_rate": 1.0,
     "average": 0.0,
+    "schedule": 250_000,
     "updates": 250_000,
     "target": 0.9999,
     "evaluate_every": 100,
 }
-
-
-PAYING_FOR_LENGTH: Mapping[str, Any] = {
-    "batch_size": 384,
-    "flatten": 0.65,
-    "final_entropy": 0.5,
-    "cost_warmup": 0.5,
-}
-"""The fast recipe of `hybrid` where the game has a length cost. Charged in full from the start,
-the cost ends messages before the listener has learned to read a second symbol."""
 
 
 def fast(game: Game, stretch: float = 1.0) -> dict[str, Any]:
@@ -107,7 +100,7 @@ def fast(game: Game, stretch: float = 1.0) -> dict[str, Any]:
     return {
         "schedule": schedule,
         "updates": max(2 * schedule, 2000),
-        "evaluate_every": max(schedule // 40, 20),
+        "evaluate_every": max(schedule // 60, 20),
     }
 
 
@@ -115,3 +108,26 @@ def bonus_scale(n_inputs: int) -> float:
     """A factor for entropy bonuses under the 0/1 reward: among more inputs a guess is right less
     often, and a fixed bonus would drown that."""
     return min(1.0, 15 / n_inputs)
+
+
+def fast_hybrid(game: Game, lazy: bool = False) -> dict[str, Any]:
+    """The fast recipe of `hybrid`, with what some games need in order to be learned at all."""
+    options, wide = fast(game), game.vocab_size > 100
+    if wide or game.probabilities.max() < 0.02:
+        # Learning starts from frequent inputs whose messages happen to end early. Where there are
+        # none, an untrained speaker's last symbols must carry a trace of the input.
+        options = fast(game, 0.75) | {"forget_rate": 40.0, "forget_bias": 3.0, "table_scale": 1.0}
+    if game.length_cost:
+        # Charged in full from the start, the cost ends messages before the listener can read a
+        # second symbol. Without forget_rate, the meaning settles at the end of a long message.
+        options |= fast(game) | {"cost_warmup": 0.4, "forget_rate": 40.0, "final_entropy": 0.25}
+        return options | {"batch_size": 384, "flatten": 0.65}
+    if lazy:
+        options |= fast(game, 0.75) | {"early_credit": True, "forget_rate": 40.0}
+        budget = max(options["updates"] * 2 // 3, 2000)
+        options |= {"final_entropy": 0.02, "final_rate": 0.25, "updates": budget}
+    if wide:  # or greedy messages stay unlike the sampled ones that the listener learns from
+        options |= {"entropy_coeff": 0.25, "final_entropy": -0.3}
+    elif game.vocab_size < 10:  # or rare inputs get stuck on the empty message
+        options |= {"entropy_coeff": 2.0}
+    return options

@@ -1,0 +1,84 @@
+"""Each finding's rule, on codes that are built to pass it and to fail it."""
+
+import numpy as np
+import pytest
+
+from zla_analysis import Result, group
+from zla_analysis.exhibits import PROBES
+from zla_env import Code, Game, optimal_code
+from zla_train import findings
+
+
+def run(lengths=None, right=1.0, **rules):
+    """The optimal code, or one symbol repeated: `lengths` times for the two halves of inputs."""
+    game = Game(**rules)
+    count, messages = game.n_inputs, optimal_code(game).messages
+    if lengths:
+        letters = game.vocab_size - 1
+        messages = Code(
+            [[1 + i % letters] * lengths[2 * i // count] for i in range(count)]
+        ).messages
+    inputs = np.arange(count)
+    code = Code.of_game(game, messages, np.where(inputs < right * count, inputs, 0))
+    names = "n_inputs", "vocab_size", "max_len", "distribution", "length_cost"
+    return Result("run", code, {name: getattr(game, name) for name in names})
+
+
+def by_messages(*accuracies):
+    return [
+        run(right=right, n_inputs=20, vocab_size=3, max_len=5 + n)
+        for n, right in enumerate(accuracies)
+        for _ in range(3)
+    ]
+
+
+LONG = 29, 20
+
+
+@pytest.fixture(autouse=True)
+def few_probes(monkeypatch):
+    monkeypatch.setitem(PROBES, "paper", (1, 2))
+    monkeypatch.setattr(findings, "UNTRAINED", (Game(200, 5, 12),))
+
+
+@pytest.mark.parametrize(
+    ("rule", "runs", "expected"),
+    [
+        ("f1", lambda: [run(LONG)], "reproduced"),
+        ("f1", lambda: [run()], "not reproduced"),
+        ("f1", lambda: [run(LONG, right=0.9)], "not reproduced"),
+        ("f1", lambda: [run(LONG), run(vocab_size=10)], "in part"),
+        ("f2", list, "reproduced"),
+        ("f3", lambda: [run(LONG)], "reproduced"),
+        ("f3", lambda: [run()], "not reproduced"),
+        ("f4", lambda: [run(length_cost=0.5)], "reproduced"),
+        ("f4", lambda: [run(LONG, length_cost=0.5)], "not reproduced"),
+        ("f5", lambda: [run(LONG)], "reproduced"),
+        ("f5", lambda: [run()], "not reproduced"),
+        ("f6", lambda: [run(LONG)], "not tested"),
+        ("f6", lambda: [run(LONG, distribution="uniform")], "reproduced"),
+        ("f6", lambda: [run(distribution="uniform")], "not reproduced"),
+        ("f7", lambda: by_messages(0.5, 0.8, 1), "reproduced"),
+        ("f7", lambda: by_messages(1, 0.8, 0.5), "not reproduced"),
+        ("f7", lambda: by_messages(1, 1, 1), "not reproduced"),
+        ("f8", lambda: [run(LONG), run(right=0.9, length_cost=1)], "reproduced"),
+        ("f8", lambda: [run(LONG), run(length_cost=1)], "not reproduced"),
+    ],
+)
+def test_a_rule_can_pass_and_fail(rule, runs, expected):
+    assert findings.outcome(getattr(findings, rule)(runs())) == expected
+
+
+def test_speakers_that_do_not_type_like_monkeys_fail_f2(monkeypatch):
+    monkeypatch.setattr(findings, "untrained_lengths", lambda *_: np.array([12.0]))
+    assert findings.outcome(findings.f2([])) == "not reproduced"
+
+
+def test_figure_1_keeps_to_the_papers_games_and_the_table_to_every_finding():
+    runs = [run(LONG), run(LONG, vocab_size=10), run(length_cost=0.5), *by_messages(1)]
+    table, shown = findings.conclude(group(runs))
+    assert [row[0][:2] for row in table.rows] == [f"F{n}" for n in range(1, 9)]
+    titles = {e.name: [axes.get_title() for axes in e.figure.axes] for e in shown}
+    assert list(titles) == [f"figure{n}" for n in range(1, 6)]
+    assert titles["figure1"] == [f"1,000 inputs, vocab {v}, max_len 30" for v in (10, 40)]
+    assert titles["figure2"] == ["200 inputs, vocab 5, max_len 12"]

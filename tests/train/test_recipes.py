@@ -1,0 +1,22 @@
+import pytest
+
+from zla_train.config import Config
+from zla_train.plan import resolve
+
+MOVE_A_FINDING = "forget_rate", "forget_bias", "table_scale"
+
+
+def options(**flags):
+    return resolve(Config(**flags)).config.options
+
+
+@pytest.mark.parametrize("flags", [{}, {"vocab_size": 5}, {"distribution": "uniform"}])
+def test_the_default_leaves_out_what_moves_a_finding(flags):
+    assert not any(options(**flags)[name] for name in MOVE_A_FINDING)
+
+
+@pytest.mark.parametrize("flags", [{"vocab_size": 1000}, {"length_cost": 0.5}, {"lazy": True}])
+def test_a_recipe_fitted_to_the_game_yields_to_the_user_and_to_the_paper(flags):
+    assert options(**flags)["forget_rate"]
+    assert not options(**flags, options={"forget_rate": 0})["forget_rate"]
+    assert not any(options(**flags, recipe="paper")[name] for name in MOVE_A_FINDING)
