@@ -167,4 +167,5 @@ class FusedListenerPass(ListenerPass):
         counts = torch.tensor(early)
         positions = torch.repeat_interleave(counts)
         rounds = order[torch.arange(len(positions)) - (counts.cumsum(0) - counts)[positions]]
-        return last.index_select(0, order.argsort()), prefixes, rounds, positions
+        before_eos = positions < lengths[rounds] - 1
+        return last.index_select(0, order.argsort()), prefixes, rounds, before_eos

@@ -21,9 +21,8 @@ class Speech(NamedTuple):
 class Hearing(NamedTuple):
     logits: Tensor
     """(rounds, n_inputs) The guess after eos."""
-    prefix_losses: Tensor | None
-    """(rounds, max_len) For an impatient listener: the cross-entropy after each symbol before
-    eos, and then zeros."""
+    prefix_loss: Tensor | None
+    """(rounds,) For an impatient listener: the summed cross-entropy of its earlier guesses."""
 
 
 def choices(env: TorchEnv, steps: list[Step]) -> tuple[Tensor, Tensor]:
@@ -70,12 +69,11 @@ class ListenerPass:
 
     def __call__(self, env: TorchEnv) -> Hearing:
         """Read the finished messages of `env`."""
-        last, early, rounds, places = self._read(env.messages, env.lengths)
+        last, early, rounds, counted = self._read(env.messages, env.lengths)
         if not self.impatient:
             return Hearing(self._head(last), None)
-        losses = self._losses(early, env.inputs[rounds]) * (places < env.lengths[rounds] - 1)
-        table = losses.new_zeros(env.messages.shape).index_put((rounds, places), losses)
-        return Hearing(self._head(last), table)
+        losses = self._losses(early, env.inputs[rounds])
+        return Hearing(self._head(last), sum_by_round(losses * counted, rounds, env.num_envs))
 
     def _head(self, states: Tensor) -> Tensor:
         logits: Tensor = self.listener.head(states)
@@ -85,7 +83,7 @@ class ListenerPass:
         return torch.nn.functional.cross_entropy(self._head(states), inputs, reduction="none")
 
     def _read(self, messages: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The states after eos; and at least all earlier states, with their rounds and places."""
+        """The states after eos; earlier states; their rounds; and which of those precede eos."""
         if messages.is_cpu and not self.fixed_shapes:
             messages = messages[:, : int(lengths.max())]
         states = self.listener.states(messages)  # (rounds, steps, hidden)
@@ -95,5 +93,5 @@ class ListenerPass:
             last[:, 0],
             states.flatten(0, 1),
             rounds[:, None].expand(messages.shape).flatten(),
-            steps.expand(messages.shape).flatten(),
+            (steps < lengths[:, None] - 1).flatten(),
         )

@@ -24,7 +24,7 @@ def compare(game, rows, hidden, impatient, fixed_shapes, dtype, tolerance):
         heard = hear(env)
         cost = -env.guess(heard.logits)
         if impatient:
-            cost = (cost + heard.prefix_losses.sum(1)) / env.lengths
+            cost = (cost + heard.prefix_loss) / env.lengths
         loss = (cost + cost.detach() * speech.log_prob - speech.entropy / env.lengths).mean()
         expected = plain_loss(speaker, listener, inputs, env.messages, impatient=impatient)
         got, wanted = (

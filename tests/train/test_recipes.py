@@ -10,7 +10,7 @@ def options(**flags):
     return resolve(Config(**flags)).config.options
 
 
-@pytest.mark.parametrize("flags", [{}, {"vocab_size": 5}, {"distribution": "uniform"}])
+@pytest.mark.parametrize("flags", [{}, {"vocab_size": 5}, {"n_inputs": 100}])
 def test_the_default_leaves_out_what_moves_a_finding(flags):
     assert not any(options(**flags)[name] for name in MOVE_A_FINDING)
 

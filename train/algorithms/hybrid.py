@@ -45,15 +45,12 @@ class Hybrid(GradientAlgorithm):
         cost = -env.guess(heard.logits)
         loss = cost + self.game.pay(0.0, env.lengths)  # the cross-entropy alone
         logged = {"loss": loss, "accuracy": heard.logits.argmax(1) == env.inputs}
-        if heard.prefix_losses is None:
+        if heard.prefix_loss is None:
             return cost.detach(), cost, logged
-        places = torch.arange(1, self.game.max_len + 1, device=self.device, dtype=loss.dtype)
-        excess = heard.prefix_losses - loss[:, None] * (places < env.lengths[:, None])
-        mean = cost + excess.sum(1) / env.lengths
-        if not self.options.early_credit:
-            return mean.detach(), mean, logged
-        # A longer message dilutes the mean. Here it gains nothing: the last guess fills the rest.
-        return (cost + excess @ (1 / places / (1 / places).sum())).detach(), mean, logged
+        excess = heard.prefix_loss - loss * (env.lengths - 1)  # over the last guess's loss
+        # A longer message dilutes the mean, unless the last guess fills the places after eos.
+        places = self.game.max_len if self.options.padded_mean else env.lengths
+        return (cost + excess / places).detach(), cost + excess / env.lengths, logged
 
     def play(self, env: TorchEnv) -> Rounds:
         chances = torch.rand(self.game.max_len - 1, env.num_envs, device=self.device)

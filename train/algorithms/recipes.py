@@ -16,7 +16,7 @@ class Recipe(Networks):
     # The objective
     entropy_coeff: float = 1.0
     impatient: bool = False
-    early_credit: bool = False
+    padded_mean: bool = False
     lazy: bool = False
     lazy_cost: float = 0.1
     # The estimator
@@ -112,22 +112,25 @@ def bonus_scale(n_inputs: int) -> float:
 
 def fast_hybrid(game: Game, lazy: bool = False) -> dict[str, Any]:
     """The fast recipe of `hybrid`, with what some games need in order to be learned at all."""
-    options, wide = fast(game), game.vocab_size > 100
-    if wide or game.probabilities.max() < 0.02:
-        # Learning starts from frequent inputs whose messages happen to end early. Where there are
-        # none, an untrained speaker's last symbols must carry a trace of the input.
+    options = fast(game)
+    # Learning starts from frequent inputs whose messages happen to end early. Where there are none,
+    # an untrained speaker's last symbols must carry a trace of the input, under a small bonus.
+    if game.vocab_size > 100:
         options = fast(game, 0.75) | {"forget_rate": 40.0, "forget_bias": 3.0, "table_scale": 1.0}
+        # Greedy messages stay unlike the sampled ones until the bonus turns into a penalty.
+        options |= {"entropy_coeff": 0.25, "final_entropy": -0.3}
+    elif game.probabilities.max() < 0.02:
+        options = fast(game, 0.75) | {"forget_bias": 3.0, "table_scale": 3.0}
+        options |= {"entropy_coeff": 0.1, "final_entropy": 1.0}
+    elif game.vocab_size < 10 and not game.length_cost:
+        options |= {"entropy_coeff": 2.0}  # or rare inputs get stuck on the empty message
     if game.length_cost:
         # Charged in full from the start, the cost ends messages before the listener can read a
         # second symbol. Without forget_rate, the meaning settles at the end of a long message.
         options |= fast(game) | {"cost_warmup": 0.4, "forget_rate": 40.0, "final_entropy": 0.25}
-        return options | {"batch_size": 384, "flatten": 0.65}
-    if lazy:
-        options |= fast(game, 0.75) | {"early_credit": True, "forget_rate": 40.0}
+        options |= {"batch_size": 384, "flatten": 0.65}
+    elif lazy:
+        options |= fast(game, 0.75) | {"padded_mean": True, "forget_rate": 40.0}
         budget = max(options["updates"] * 2 // 3, 2000)
         options |= {"final_entropy": 0.02, "final_rate": 0.25, "updates": budget}
-    if wide:  # or greedy messages stay unlike the sampled ones that the listener learns from
-        options |= {"entropy_coeff": 0.25, "final_entropy": -0.3}
-    elif game.vocab_size < 10:  # or rare inputs get stuck on the empty message
-        options |= {"entropy_coeff": 2.0}
     return options
