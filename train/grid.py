@@ -22,9 +22,11 @@ Runs = dict[str, Plan]
 
 def read_grid(path: Path) -> Runs:
     """`path` is a file, or the name of a grid that the package ships."""
-    shipped = Path(str(files("zla_train") / "grids" / f"{path.name}.toml"))
-    if not path.is_file() and path == Path(path.name) and shipped.is_file():
-        path = shipped
+    shipped = {p.stem: p for p in sorted(Path(str(files("zla_train")), "grids").glob("*.toml"))}
+    if not path.is_file() and str(path) in shipped:
+        path = shipped[str(path)]
+    elif not path.exists():
+        raise InputError(f"{path} is neither a file nor a shipped grid: {', '.join(shipped)}")
     return expand(read_toml(path), str(path))
 
 

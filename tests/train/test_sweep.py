@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from zla_env import InputError
 from zla_train import executors
 from zla_train.checkpoint import load_checkpoint
 from zla_train.grid import expand, read_grid
@@ -124,6 +125,11 @@ def test_a_bad_grid_is_refused_before_anything_starts(zla, grid, line, cause):
     status, _, error = zla("sweep", grid, "--out=out")
     assert (status, Path("out").exists()) == (2, False)
     assert cause in error
+
+
+def test_an_unknown_grid_is_refused_with_the_shipped_names():
+    with pytest.raises(InputError, match=r"ablatoin is neither .* ablation, architectures"):
+        read_grid(Path("ablatoin"))
 
 
 def test_a_dry_run_lists_the_runs_and_writes_nothing(zla, grid):
