@@ -11,7 +11,7 @@ from zla_analysis.exhibits import PROBES, Exhibit, exhibits
 from zla_analysis.figures import distances, untrained_lengths
 from zla_analysis.reference import game_of, monkey_lengths, typing_distribution
 from zla_analysis.report import Table
-from zla_analysis.results import Result, Setting
+from zla_analysis.results import Result, Setting, group
 from zla_analysis.statistics import ANTI, ZLA
 from zla_env.game import Game
 
@@ -182,6 +182,6 @@ def findings_table(settings: Sequence[Setting]) -> Table:
 
 def conclude(settings: Sequence[Setting]) -> tuple[Table, list[Exhibit]]:
     """The table, and the figures as the paper lays them out."""
-    plain = [setting for setting in settings if _main(setting.results)]
-    plain.sort(key=lambda setting: setting.codes[0].vocab_size)
+    runs = [run for setting in settings for run in setting.results]
+    plain = group(run for own in _main(runs).values() for run in own)
     return findings_table(settings), list(exhibits(settings, "paper", plain, UNTRAINED))
