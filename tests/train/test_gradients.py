@@ -158,6 +158,23 @@ def test_the_lazy_speaker_pays_accuracy_to_the_45th(given, most):
     torch.testing.assert_close(costs[1] - costs[0], 0.98**45 * most * env.lengths)
 
 
+@pytest.mark.parametrize("padded", [False, True])
+def test_the_speaker_pays_the_impatient_listeners_mean_loss(padded):
+    algorithm = make(Hybrid, impatient=True, padded_mean=padded)
+    game, listener = algorithm.game, algorithm.listener
+    env = TorchEnv(algorithm.game, 50)
+    env.reset()
+    with torch.no_grad():
+        algorithm.speaker_pass(env, torch.rand(game.max_len - 1, 50).to(listener.head.weight.dtype))
+        costs = algorithm.hear(env)[0]
+        logs = listener.head(listener.states(env.messages)).log_softmax(2)
+    for row, length in enumerate(env.lengths.tolist()):
+        losses = (-logs[row, :length, env.inputs[row]]).tolist()
+        losses += losses[-1:] * (game.max_len - length) * padded
+        expected = sum(losses) / len(losses) + game.length_cost * length
+        assert costs[row].item() == pytest.approx(expected, abs=1e-5)
+
+
 def test_the_length_cost_warms_up_and_acts_until_the_schedule_ends():
     costs, stops = [], []
     for steps in (0, 25, 50, 100):
