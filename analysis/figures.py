@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -26,6 +27,8 @@ SMOOTH = 10
 HIDDEN_SIZES = (100, 250, 500)
 
 _language = lru_cache(maxsize=16)(natural_code)
+_DISTANCES: WeakKeyDictionary[Code, dict[int, float]] = WeakKeyDictionary()
+"""By listener. The panels of Figure 3 and the test of F3 meet the same codes."""
 
 
 def _settings(shown: Shown) -> Sequence[Setting]:
@@ -127,11 +130,18 @@ def figure2(games: Game | Sequence[Game], speakers: int = 30) -> Figure:
     return figure
 
 
+def _distance(code: Code, listener: int) -> float:
+    from zla_analysis.probes import listener_distances
+
+    known = _DISTANCES.setdefault(code, {})
+    if listener not in known:
+        known[listener] = float(listener_distances(code, 1, seed=listener)[0])
+    return known[listener]
+
+
 def distances(settings: Sequence[Setting], listeners: int = 50) -> dict[str, Floats]:
     """For settings of one game and their reference codes: each untrained listener's mean
     distance between messages."""
-    from zla_analysis.probes import listener_distances
-
     first = settings[0].codes[0]
     codes = {setting.label: setting.codes for setting in settings}
     if best := optimal_like(first):
@@ -140,9 +150,7 @@ def distances(settings: Sequence[Setting], listeners: int = 50) -> dict[str, Flo
             codes["monkey typing"] = [monkey_code(game_of(first))]
     codes |= {name: [_language(key, min(len(first), WORDS))] for key, name in LANGUAGES.items()}
     return {  # the listeners take a setting's runs in turn
-        name: np.concatenate(
-            [listener_distances(own[n % len(own)], 1, seed=n) for n in range(listeners)]
-        )
+        name: np.array([_distance(own[n % len(own)], n) for n in range(listeners)])
         for name, own in codes.items()
     }
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.stats import kendalltau
 
 from zla_analysis.exhibits import PROBES, Exhibit, exhibits
-from zla_analysis.figures import distances, untrained_lengths
+from zla_analysis.figures import MONKEYS, distances, untrained_lengths
 from zla_analysis.reference import game_of, monkey_lengths, typing_distribution
 from zla_analysis.report import Table
 from zla_analysis.results import Result, Setting, group
@@ -70,7 +70,7 @@ def f2(runs: Runs) -> Evidence:
     for game in UNTRAINED:
         free, unique = (untrained_lengths(game, u, speakers).mean() for u in (False, True))
         typing = float(typing_distribution(game) @ np.arange(1, game.max_len + 1))
-        monkey = float(np.mean([monkey_lengths(game, rng) for _ in range(25)]))
+        monkey = float(np.mean([monkey_lengths(game, rng) for _ in range(MONKEYS)]))
         text = f"vocab {game.vocab_size}: {free:.2f} (Eq. 3: {typing:.2f}), "
         text += f"unique {unique:.2f} (monkey: {monkey:.2f})"
         evidence.append((text, bool(np.allclose([free, unique], [typing, monkey], rtol=0.1))))

@@ -94,6 +94,9 @@ class Code:
             np.array_equal(getattr(self, name), getattr(other, name)) for name in fields
         )
 
+    def __hash__(self) -> int:
+        return hash(self.lengths.tobytes())
+
     def message(self, input: int) -> list[int]:
         """One message without padding."""
         symbols: list[int] = self.messages[input, : self.lengths[input]].tolist()
