@@ -25,6 +25,8 @@ FORMAT = 1
 LIBRARIES = ("zla", "torch", "numpy", "gymnasium", "pettingzoo", "stable-baselines3")
 Words = dict[str, Any]
 """A word list as stored: its `source`, `words` and `counts`."""
+_LATER_OPTIONS = {"explore": 0.0, "padded_mean": False, "lazy_cost": 0.1, "lazy_power": 45.0}
+"""What a stored run without these options ran under, whatever today's recipe would choose."""
 
 
 @dataclass(frozen=True)
@@ -137,11 +139,14 @@ def read_config(path: PathLike) -> tuple[Config, Words | None]:
     data = read_toml(path)
     if (found := data.pop("format", FORMAT)) != FORMAT:
         raise InputError(f"{path} has format {found!r}, and this release reads format {FORMAT}")
-    data.pop("versions", None)
+    stored = data.pop("versions", None) is not None
     words = data.pop("word_list", None)
     if words is not None and not (isinstance(words, dict) and {"words", "counts"} <= set(words)):
         raise InputError(f"{path}: word_list must hold words and counts")
-    return build(Config, str(path), data), words
+    config = build(Config, str(path), data)
+    if stored and config.options and config.algorithm in ("hybrid", "reinforce", "gumbel"):
+        config = dataclasses.replace(config, options=_LATER_OPTIONS | config.options)
+    return config, words
 
 
 def override(base: Config, flags: Mapping[str, Any]) -> Config:

@@ -146,16 +146,31 @@ def test_cold_gumbel_approaches_the_games_own_cost():
     assert (cost - expected).abs().mean() < 0.005
 
 
-@pytest.mark.parametrize(("given", "most"), [({}, 0.1), ({"lazy_cost": 0.5}, 0.5)])
-def test_the_lazy_speaker_pays_accuracy_to_the_45th(given, most):
+@pytest.mark.parametrize("kind", [Hybrid, Gumbel])
+def test_a_misheard_input_gets_a_larger_entropy_bonus(kind):
+    played = []
+    for explore in (0, 0.5):
+        algorithm = make(kind, entropy_coeff=0.2, explore=explore, focus=0)
+        algorithm.sampler.observe(torch.arange(3), torch.tensor([0.1, 1.0, 5.0]))
+        env = TorchEnv(algorithm.game, 3)
+        env.reset(inputs=torch.arange(3))
+        played.append(algorithm.play(env))
+    more = (played[0]["objective"] - played[1]["objective"]) / played[0]["entropy"]
+    assert (0.2 + more).tolist() == pytest.approx([0.2, 0.5, 1.0], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("given", "price"), [({}, 0.98**45 / 10), ({"lazy_cost": 0.5, "lazy_power": 2}, 0.4802)]
+)
+def test_the_lazy_speaker_pays_by_its_accuracy(given, price):
     costs = []
     for accuracy in (0.0, 0.98):
-        algorithm = make(Hybrid, lazy=True, **given)
+        algorithm = make(Hybrid, "paper", lazy=True, **given)
         algorithm.accuracy.means.fill_(accuracy)
         env = TorchEnv(algorithm.game, 50)
         env.reset()
         costs.append(algorithm.play(env)["cost"])
-    torch.testing.assert_close(costs[1] - costs[0], 0.98**45 * most * env.lengths)
+    torch.testing.assert_close(costs[1] - costs[0], price * env.lengths)
 
 
 @pytest.mark.parametrize("padded", [False, True])

@@ -17,6 +17,6 @@ def test_the_default_leaves_out_what_moves_a_finding(flags):
 
 @pytest.mark.parametrize("flags", [{"vocab_size": 1000}, {"length_cost": 0.5}, {"lazy": True}])
 def test_a_recipe_fitted_to_the_game_yields_to_the_user_and_to_the_paper(flags):
-    assert options(**flags)["forget_rate"]
-    assert not options(**flags, options={"forget_rate": 0})["forget_rate"]
+    assert options(**flags)["forget_bias"]
+    assert not options(**flags, options={"forget_bias": 0})["forget_bias"]
     assert not any(options(**flags, recipe="paper")[name] for name in MOVE_A_FINDING)

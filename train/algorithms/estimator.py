@@ -59,19 +59,23 @@ class InputSampler(nn.Module):
         self.register_buffer("probabilities", torch.tensor(game.probabilities), persistent=False)
         self._losses = InputMeans(game.n_inputs, options.baseline_decay, first=1.0)
 
+    @property
+    def recent_losses(self) -> Tensor:
+        return self._losses.means
+
     def draw(self) -> tuple[Tensor, Tensor]:
         """A batch of inputs, and weights that sum to 1 on average."""
         options, p = self._options, self.probabilities
         size = options.batch_size
-        q = p**options.flatten * (p > 0) * (self._losses.means.clamp(min=0) + 0.05) ** options.focus
+        q = p**options.flatten * (p > 0) * (self.recent_losses.clamp(min=0) + 0.05) ** options.focus
         sums = q.cumsum(0)
         if options.systematic:  # one random offset, then even steps
             chances = (torch.arange(size, device=p.device) + torch.rand_like(p[0])) / size
         else:
             chances = torch.rand(size, dtype=p.dtype, device=p.device)
         inputs = torch.searchsorted(sums, chances * sums[-1]).clamp_(max=len(p) - 1)
-        return inputs, (p[inputs] / q[inputs] * sums[-1] / size).to(self._losses.means.dtype)
+        return inputs, (p[inputs] / q[inputs] * sums[-1] / size).to(self.recent_losses.dtype)
 
     def observe(self, inputs: Tensor, losses: Tensor) -> None:
-        if self._options.focus:
+        if self._options.focus or self._options.explore:
             self._losses.observe(inputs, losses)

@@ -100,6 +100,13 @@ class GradientAlgorithm(Algorithm):
     def entropy_coeff(self) -> Tensor:
         return self.options.entropy_coeff * (1 - (1 - self.options.final_entropy) * self.progress)
 
+    def bonus(self, inputs: Tensor) -> Tensor:
+        """The entropy coefficient of each round: higher for an input that is still misheard."""
+        if not self.options.explore:
+            return self.entropy_coeff
+        losses = self.sampler.recent_losses[inputs].clamp(max=2)
+        return self.entropy_coeff.maximum(self.options.explore * losses)
+
     def play(self, env: TorchEnv) -> Rounds:
         """Play the freshly reset rounds. Return "objective", whose gradient trains the agents,
         "loss", the listener's, and whatever else is to be logged."""

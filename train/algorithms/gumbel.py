@@ -87,7 +87,7 @@ class Gumbel(GradientAlgorithm):
         cost = -(chances * game.pay(scores, lengths)).sum(1)
         entropy = torch.stack(entropies).sum(0) / env.lengths
         return {
-            "objective": cost - self.entropy_coeff * entropy,
+            "objective": cost - self.bonus(env.inputs) * entropy,
             "loss": -(chances * scores).sum(1),
             "accuracy": (chances * (logs.argmax(2) == env.inputs[:, None])).sum(1),
             "cost": cost,

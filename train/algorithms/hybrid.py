@@ -61,10 +61,11 @@ class Hybrid(GradientAlgorithm):
                 0.0, env.lengths
             )
         if self.options.lazy:
-            cost = cost + self.options.lazy_cost * self.accuracy.means**45 * env.lengths
+            price = self.options.lazy_cost * self.accuracy.means**self.options.lazy_power
+            cost = cost + price * env.lengths
         entropy = speech.entropy / env.lengths
         speaking = (cost - self.baseline(env.inputs)) * speech.log_prob
-        objective = listening + speaking - self.entropy_coeff * entropy
+        objective = listening + speaking - self.bonus(env.inputs) * entropy
         return logged | {
             "objective": objective,
             "cost": cost,

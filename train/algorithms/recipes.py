@@ -15,10 +15,12 @@ class Recipe(Networks):
 
     # The objective
     entropy_coeff: float = 1.0
+    explore: float = 0.0
     impatient: bool = False
     padded_mean: bool = False
     lazy: bool = False
     lazy_cost: float = 0.1
+    lazy_power: float = 45.0
     # The estimator
     batch_size: int = 256
     flatten: float = 0.75
@@ -64,7 +66,9 @@ class Recipe(Networks):
         real("average", self.average, most=0.99999)
         for name in (
             "entropy_coeff",
+            "explore",
             "lazy_cost",
+            "lazy_power",
             "learning_rate",
             "table_rate",
             "forget_rate",
@@ -112,25 +116,33 @@ def bonus_scale(n_inputs: int) -> float:
 
 def fast_hybrid(game: Game, lazy: bool = False) -> dict[str, Any]:
     """The fast recipe of `hybrid`, with what some games need in order to be learned at all."""
-    options = fast(game)
+    if game.length_cost or lazy:
+        return _short_messages(game, lazy)
     # Learning starts from frequent inputs whose messages happen to end early. Where there are none,
     # an untrained speaker's last symbols must carry a trace of the input, under a small bonus.
     if game.vocab_size > 100:
-        options = fast(game, 0.75) | {"forget_rate": 40.0, "forget_bias": 3.0, "table_scale": 1.0}
+        start = {"forget_rate": 40.0, "forget_bias": 3.0, "table_scale": 1.0}
         # Greedy messages stay unlike the sampled ones until the bonus turns into a penalty.
-        options |= {"entropy_coeff": 0.25, "final_entropy": -0.3}
-    elif game.probabilities.max() < 0.02:
-        options = fast(game, 0.75) | {"forget_bias": 3.0, "table_scale": 3.0}
-        options |= {"entropy_coeff": 0.1, "final_entropy": 1.0}
-    elif game.vocab_size < 10 and not game.length_cost:
-        options |= {"entropy_coeff": 2.0}  # or rare inputs get stuck on the empty message
+        return fast(game, 0.75) | start | {"entropy_coeff": 0.25, "final_entropy": -0.3}
+    if game.probabilities.max() < 0.02:
+        start = {"forget_bias": 3.0, "table_scale": 3.0}
+        return fast(game, 0.75) | start | {"entropy_coeff": 0.1, "final_entropy": 1.0}
+    # Among many inputs, a noisier gradient leaves some runs on the first plateau for too long.
+    options = fast(game, 0.75) | {"batch_size": 512} if game.n_inputs >= 500 else fast(game)
+    if game.vocab_size < 10:
+        options["explore"] = 1.0  # or rare inputs stick on the empty message
+    return options
+
+
+def _short_messages(game: Game, lazy: bool) -> dict[str, Any]:
+    """Where length costs something, the first symbols must carry the input from the start. A high
+    bonus blurs them, and under a low one rare inputs share messages: hence `explore`."""
+    options = fast(game, 5 / 6 if lazy else 0.75) | {"forget_bias": 2.0, "table_scale": 3.0}
+    options |= {"entropy_coeff": 0.5, "final_entropy": 0.1, "explore": 0.7}
     if game.length_cost:
-        # Charged in full from the start, the cost ends messages before the listener can read a
-        # second symbol. Without forget_rate, the meaning settles at the end of a long message.
-        options |= fast(game) | {"cost_warmup": 0.4, "forget_rate": 40.0, "final_entropy": 0.25}
-        options |= {"batch_size": 384, "flatten": 0.65}
-    elif lazy:
-        options |= fast(game, 0.75) | {"padded_mean": True, "forget_rate": 40.0}
-        budget = max(options["updates"] * 2 // 3, 2000)
-        options |= {"final_entropy": 0.02, "final_rate": 0.25, "updates": budget}
+        # Charged in full at once, the cost ends messages before the listener can read them.
+        options |= {"cost_warmup": 0.2, "batch_size": 384, "flatten": 0.65}
+    if lazy:
+        options |= {"padded_mean": True, "lazy_cost": 0.5, "lazy_power": 4.0}
+        options["updates"] = max(options["schedule"] * 6 // 5, 2000)
     return options
