@@ -139,9 +139,14 @@ def _short_messages(game: Game, lazy: bool) -> dict[str, Any]:
     bonus blurs them, and under a low one rare inputs share messages: hence `explore`."""
     options = fast(game, 5 / 6 if lazy else 0.75) | {"forget_bias": 2.0, "table_scale": 3.0}
     options |= {"entropy_coeff": 0.5, "final_entropy": 0.1, "explore": 0.7}
+    if game.vocab_size > 100:  # more symbols draw more from the same bonus
+        options |= {"entropy_coeff": 0.2, "final_entropy": 0.0, "explore": 0.25}
+    elif game.vocab_size < 10:
+        options["explore"] = 1.2
     if game.length_cost:
         # Charged in full at once, the cost ends messages before the listener can read them.
-        options |= {"cost_warmup": 0.2, "batch_size": 384, "flatten": 0.65}
+        warmup = 0.6 if game.vocab_size < 10 else 0.2
+        options |= {"cost_warmup": warmup, "batch_size": 384, "flatten": 0.65}
     if lazy:
         options |= {"padded_mean": True, "lazy_cost": 0.5, "lazy_power": 4.0}
         options["updates"] = max(options["schedule"] * 6 // 5, 2000)
