@@ -2,6 +2,7 @@
 them need torch."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -11,6 +12,10 @@ if TYPE_CHECKING:
     from zla_train.folder import load_result, load_results
     from zla_train.pair import load_pair
     from zla_train.run import resume, train
+
+# GNU OpenMP reads this once, as torch loads. By default a waiting thread spins for milliseconds,
+# so one busy core makes each of an update's many small operations wait for the scheduler.
+os.environ.setdefault("GOMP_SPINCOUNT", "10000")
 
 _HOMES = {
     "Algorithm": "algorithm",

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 import tomllib
@@ -172,3 +173,14 @@ def test_report_takes_runs_and_files_together(zla, tmp_path, trained):
     assert "1 of 1 succeeded" in page
     assert "words.txt" in page
     assert (tmp_path / "f/figure1.pdf").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="GNU OpenMP comes with torch's Linux builds")
+@pytest.mark.parametrize(("own", "spins"), [({}, 10_000), ({"GOMP_SPINCOUNT": "7"}, 7)])
+def test_waiting_threads_soon_give_up_their_core(own, spins):
+    """Or one busy core slows a run a hundredfold. The OpenMP library itself reports its setting."""
+    env = {k: v for k, v in os.environ.items() if k != "GOMP_SPINCOUNT"}
+    env |= own | {"OMP_DISPLAY_ENV": "verbose"}
+    command = [sys.executable, "-c", "import zla_train.cli, torch"]
+    said = subprocess.run(command, env=env, capture_output=True, text=True, check=True).stderr
+    assert f"GOMP_SPINCOUNT = '{spins}'" in said
