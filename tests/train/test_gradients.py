@@ -56,7 +56,7 @@ def exact_gradient(algorithm):
 )
 def test_the_mean_gradient_is_the_exact_one(kind, recipe, more):
     algorithm = make(kind, recipe, batch_size=3001, entropy_coeff=0, **more)
-    algorithm.optimiser.steps += algorithm.options.schedule // 2  # past the cost's warm-up
+    algorithm.optimiser.steps += algorithm.options.schedule  # past the cost's warm-up
     with torch.no_grad():
         for weight in weights(algorithm):
             weight.normal_()

@@ -20,3 +20,9 @@ def test_a_recipe_fitted_to_the_game_yields_to_the_user_and_to_the_paper(flags):
     assert options(**flags)["forget_bias"]
     assert not options(**flags, options={"forget_bias": 0})["forget_bias"]
     assert not any(options(**flags, recipe="paper")[name] for name in MOVE_A_FINDING)
+
+
+def test_the_users_entropy_coefficient_is_the_whole_bonus():
+    assert options(length_cost=0.5)["explore"]
+    assert not options(length_cost=0.5, entropy_coeff=0)["explore"]
+    assert options(length_cost=0.5, entropy_coeff=0, options={"explore": 2})["explore"] == 2

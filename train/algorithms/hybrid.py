@@ -37,6 +37,8 @@ class Hybrid(GradientAlgorithm):
     @classmethod
     def configure(cls, game: Game, recipe: str, given: dict[str, Any]) -> dict[str, Any]:
         own = PAPER if recipe == "paper" else fast_hybrid(game, bool(given.get("lazy")))
+        if "entropy_coeff" in given:  # then it is the whole bonus, unless they ask for more
+            own = {**own, "explore": 0.0}
         return {**own, **given}
 
     def hear(self, env: TorchEnv) -> tuple[Tensor, Tensor, Rounds]:
